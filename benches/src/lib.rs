@@ -1,0 +1,1 @@
+//! Lakebed's benchmarks

@@ -1,0 +1,1 @@
+//! Errors, limits, predicates, statistics and the pruner that Lakebed's crates share

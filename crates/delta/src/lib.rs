@@ -1,0 +1,1 @@
+//! Delta Lake tables: the log, checkpoints and commits

@@ -1,0 +1,1 @@
+//! CSV, JSON, Arrow and Parquet files as Arrow batches, loaded into Lakebed tables

@@ -1,0 +1,1 @@
+//! Tests across Lakebed's crates

@@ -1,0 +1,1 @@
+//! Lakehouse tables without a JVM: one API over Parquet files, Hive folders and Delta Lake

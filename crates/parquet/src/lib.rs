@@ -1,0 +1,1 @@
+//! A fast Parquet reader and writer for Arrow data, with no async runtime

@@ -1,0 +1,1 @@
+//! Sets of Parquet files on an object store: partitioning, scans and writes
