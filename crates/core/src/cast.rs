@@ -32,7 +32,8 @@ pub fn cast_lossless(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     if value_type(to) != to {
         return strict_cast(&cast_lossless(array, value_type(to))?, to);
     }
-    if array.logical_null_count() == array.len() && !(from.is_nested() && to.is_nested()) {
+    let is_all_null = !array.is_empty() && array.logical_null_count() == array.len();
+    if from == &DataType::Null || (is_all_null && !(from.is_nested() && to.is_nested())) {
         return Ok(new_null_array(to, array.len()));
     }
     let is_number = |domain: Domain| domain.is_number() || domain == Domain::Boolean;

@@ -1,4 +1,4 @@
-//! Errors, limits, predicates, statistics and the pruner that Lakebed's crates share
+#![doc = include_str!("../README.md")]
 
 mod cast;
 mod compare;

@@ -3,8 +3,10 @@
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float16Type, Float32Type, Float64Type};
-use arrow_buffer::BooleanBuffer;
+use arrow_buffer::{ArrowNativeType, BooleanBuffer};
 use arrow_schema::DataType;
+
+use crate::domain::value_type;
 
 pub(crate) fn filled(len: usize, value: bool) -> BooleanBuffer {
     if value { BooleanBuffer::new_set(len) } else { BooleanBuffer::new_unset(len) }
@@ -32,9 +34,9 @@ pub(crate) fn is_nan(array: &dyn Array) -> BooleanBuffer {
         DataType::Float16 => mask(array.as_primitive::<Float16Type>().values(), |v| v.is_nan()),
         DataType::Float32 => mask(array.as_primitive::<Float32Type>().values(), f32::is_nan),
         DataType::Float64 => mask(array.as_primitive::<Float64Type>().values(), f64::is_nan),
-        DataType::Dictionary(_, values) if values.is_floating() => {
-            let dictionary = array.as_any_dictionary();
-            gather(&is_nan(dictionary.values()), dictionary.keys())
+        encoded if value_type(encoded).is_floating() => {
+            arrow_cast::cast(array, value_type(encoded))
+                .map_or_else(|_| filled(array.len(), true), |plain| is_nan(&plain))
         }
         _ => filled(array.len(), false),
     }
@@ -42,7 +44,6 @@ pub(crate) fn is_nan(array: &dyn Array) -> BooleanBuffer {
 
 /// The bit at each of a dictionary's keys. A null key may be out of range, and gives any bit.
 pub(crate) fn gather(bits: &BooleanBuffer, keys: &dyn Array) -> BooleanBuffer {
-    use arrow_buffer::ArrowNativeType;
     let bit = |key: usize| key < bits.len() && bits.value(key);
     match bits.count_set_bits() {
         0 => filled(keys.len(), false),

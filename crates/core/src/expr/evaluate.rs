@@ -27,7 +27,7 @@ impl<'a> Rows<'a> {
     }
 
     pub fn evaluate(&self, node: &Node) -> Result<Value> {
-        match (&node.op, node.args.as_slice()) {
+        match (&*node.op, node.args.as_slice()) {
             (Op::And, parts) => self.junction(parts, true),
             (Op::Or, parts) => self.junction(parts, false),
             (Op::Case { has_operand }, args) => self.case(*has_operand, args),

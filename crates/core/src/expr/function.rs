@@ -127,8 +127,9 @@ impl Function {
             Domain::Null => Ok(array),
             Domain::Exact { scale, .. } if scale <= digits => Ok(array),
             Domain::Exact { precision, scale } => {
-                // Arrow's cast rounds halves away from zero.
+                // Arrow's cast from a decimal rounds halves away from zero.
                 let precision = i16::from(precision).max(scale.into()) + 1;
+                let array = strict_cast(&array, &decimal_type(precision, scale))?;
                 let nearest = strict_cast(&array, &decimal_type(precision, digits))?;
                 let (overshot, back) = match self {
                     Self::Floor => (Comparison::Gt, Arithmetic::Subtract),

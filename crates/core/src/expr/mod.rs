@@ -44,7 +44,7 @@ impl Expr {
     ///
     /// # Errors
     /// Each says where in the text it is: `InvalidInput` for bad syntax, `Unsupported` naming an
-    /// unknown function, and `LimitExceeded` for nesting past 128 levels.
+    /// unknown function, and `LimitExceeded` for nesting past 64 levels.
     pub fn parse(text: &str) -> Result<Self> {
         Source { text: text.to_owned(), quoting: Quoting::Standard }.try_into()
     }

@@ -69,6 +69,9 @@ impl Value {
             Self::Literal(value) if self.is_quoted() || !to.is_floating() => {
                 value.to_array(to, rows)
             }
+            Self::Literal(value @ (Scalar::Decimal { .. } | Scalar::BigDecimal(_))) => {
+                value.to_array(to, rows)
+            }
             _ if to.is_floating() => {
                 let array = self.into_array(rows)?;
                 no_new_infinity(&array, widen(&array, to)?)

@@ -18,7 +18,7 @@ impl Predicate {
     ///
     /// # Errors
     /// `InvalidInput`, naming the column, if it is unknown or cannot be compared with its literal.
-    /// `LimitExceeded` for nesting past 256 levels.
+    /// `LimitExceeded` for nesting past 128 levels.
     pub fn bind(&self, schema: &Schema) -> Result<Filter> {
         bind(self, false, schema, 0).map(Filter)
     }
@@ -84,18 +84,20 @@ fn join(is_and: bool, parts: Vec<Node>) -> Node {
     }
 }
 
+/// Binds a predicate that tests a column, and has no other predicate inside it.
 fn leaf(predicate: &Predicate, negated: bool, schema: &Schema) -> Result<Node> {
     let operand = |path: &ColumnPath| -> Result<_> {
         let path = path.resolve_in(schema)?;
         Ok(Operand { data_type: value_type(path.field(schema)?.data_type()).clone(), path })
     };
-    let mut operands = predicate.columns().iter().map(operand).collect::<Result<Vec<_>>>()?;
-    // Only `x = x` names one column twice, and nothing that comes here names none.
-    let column = operands.remove(0);
+    let column = operand(&predicate.columns()[0])?;
     let mut source = predicate.clone();
     let (check, inverts) = match &mut source {
         Predicate::CompareColumns { left, op, right } => {
-            let other = operand(right)?;
+            // `status = paid` and `status = "paid"` end up here.
+            let other = operand(right).map_err(|error| {
+                Error::new(error.kind(), format!("{error} (text goes in single quotes)"))
+            })?;
             (*left, *right) = (column.path.clone(), other.path.clone());
             comparable(&column, &other).context(|| format!("columns `{left}` and `{right}`"))?;
             let is_ne = *op == Comparison::Ne;

@@ -107,10 +107,12 @@ impl ValueSet {
         };
         let (with_min, with_max) = (order_with(min)?, order_with(max)?);
         let positions: Vec<usize> = (0..self.values.len()).collect();
-        Ok(BooleanBuffer::collect_bool(min.len(), |range| {
+        let found = BooleanBuffer::collect_bool(min.len(), |range| {
             let first = positions.partition_point(|&value| with_min(value, range).is_lt());
             first < positions.len() && with_max(first, range).is_le()
-        }))
+        });
+        // The comparator's total order sees nothing from a minimum of 0.0 to a maximum of -0.0.
+        Ok(if min.data_type().is_floating() { &found | &self.contains(min)? } else { found })
     }
 
     /// The least and greatest values, as one-row arrays.

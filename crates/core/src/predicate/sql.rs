@@ -12,7 +12,7 @@ impl Predicate {
     ///
     /// # Errors
     /// Each says where in the text it is: `InvalidInput` for bad syntax, `Unsupported` for a
-    /// computation on a column, and `LimitExceeded` for nesting past 128 levels.
+    /// computation on a column, and `LimitExceeded` for nesting past 64 levels.
     pub fn parse(text: &str) -> Result<Self> {
         let parsed = Node::parse(text, Quoting::Standard).and_then(|node| condition(&node));
         parsed.context(|| "filter")
@@ -28,10 +28,12 @@ impl FromStr for Predicate {
 }
 
 fn condition(node: &Node) -> Result<Predicate> {
-    let each = || node.args.iter().map(condition).collect::<Result<_>>();
-    match (&node.op, node.args.as_slice()) {
-        (Op::And, _) => each().map(Predicate::And),
-        (Op::Or, _) => each().map(Predicate::Or),
+    let join = |none, join: fn(Predicate, Predicate) -> Predicate| {
+        node.args.iter().try_fold(none, |all, part| Ok(join(all, condition(part)?)))
+    };
+    match (&*node.op, node.args.as_slice()) {
+        (Op::And, _) => join(Predicate::And(Vec::new()), Predicate::and),
+        (Op::Or, _) => join(Predicate::Or(Vec::new()), Predicate::or),
         (Op::Not, [inner]) => condition(inner).map(|inner| !inner),
         (Op::IsTrue, [inner]) => condition(inner).map(Predicate::is_true),
         _ => test(node),
@@ -46,7 +48,7 @@ fn test(node: &Node) -> Result<Predicate> {
             other => Err(node.locate(Error::invalid_input(format!("{other} is not a condition")))),
         };
     }
-    Ok(match (&node.op, node.args.as_slice()) {
+    Ok(match (&*node.op, node.args.as_slice()) {
         (Op::Compare(op), [a, b]) => comparison(*op, a, b)?,
         (Op::Between, [value, low, high]) => {
             comparison(Comparison::Ge, value, low)?.and(comparison(Comparison::Le, value, high)?)
@@ -94,7 +96,7 @@ fn literal(node: &Node) -> Result<Scalar> {
 }
 
 fn column(node: &Node) -> Result<ColumnPath> {
-    let what = match &node.op {
+    let what = match &*node.op {
         Op::Column(path) => return Ok(path.clone()),
         Op::Arithmetic(_) => "arithmetic",
         Op::Call(function) => &format!("{}()", function.name()),

@@ -8,6 +8,7 @@ use arrow_schema::DataType;
 use chrono::{DateTime, NaiveDateTime, Utc};
 
 use super::Scalar;
+use super::number::Digits;
 use crate::domain::{Clock, Domain, NANOS_PER_DAY, NANOS_PER_SECOND};
 
 impl Scalar {
@@ -20,6 +21,10 @@ impl Scalar {
                 "false" | "f" | "0" => Some(Self::Boolean(false)),
                 _ => None,
             },
+            // A decimal's zero has no sign.
+            Domain::Float if Digits::parse(trimmed).is_some_and(|digits| digits.is_zero()) => {
+                trimmed.parse().ok().map(Self::Float)
+            }
             // Only NaN and the infinities are left to the float parser.
             Domain::Exact { .. } | Domain::Float => Self::parse_number(trimmed).or_else(|| {
                 let is_word = !trimmed.contains(|c: char| c.is_ascii_digit());
@@ -76,7 +81,7 @@ fn parse_instant(text: &str) -> Option<i128> {
 fn parse_duration(text: &str) -> Option<i128> {
     let iso = text.replacen("PT", "", 1);
     let seconds = iso.strip_suffix('S').or_else(|| text.strip_suffix(" seconds"));
-    if let Some(digits) = seconds.and_then(super::number::Digits::parse) {
+    if let Some(digits) = seconds.and_then(Digits::parse) {
         return digits.floor(9).filter(|(_, exact)| *exact)?.0.to_i128();
     }
     // Without a unit, Arrow counts months.

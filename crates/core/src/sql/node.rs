@@ -10,7 +10,8 @@ use crate::{ColumnPath, Comparison, Error, Scalar};
 /// An operator and its operands.
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
-    pub op: Op,
+    /// Boxed, so that the recursive parser moves little on its stack.
+    pub op: Box<Op>,
     pub args: Vec<Node>,
     pub at: Location,
     pub depth: usize,
@@ -55,7 +56,7 @@ impl Node {
         let is_constant = !matches!(op, Op::Column(_)) && args.iter().all(|arg| arg.is_constant);
         let may_fail = matches!(op, Op::Arithmetic(_) | Op::Cast(_) | Op::Call(_))
             || args.iter().any(|arg| arg.may_fail);
-        Self { op, args, at, depth, is_constant, may_fail }
+        Self { op: Box::new(op), args, at, depth, is_constant, may_fail }
     }
 
     /// Says that the error is at this node's place in the text.
@@ -65,7 +66,7 @@ impl Node {
 
     /// Every use of a column, from left to right.
     pub fn columns(&self) -> Vec<&ColumnPath> {
-        match &self.op {
+        match &*self.op {
             Op::Column(path) => vec![path],
             _ => self.args.iter().flat_map(Self::columns).collect(),
         }

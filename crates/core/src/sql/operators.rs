@@ -42,7 +42,7 @@ impl Tokens {
             return Ok(first);
         }
         let at = first.at;
-        let flat = |node: Node| if node.op == op { node.args } else { vec![node] };
+        let flat = |node: Node| if *node.op == op { node.args } else { vec![node] };
         let mut args = flat(first);
         while self.take_words(word) {
             args.extend(flat(operand(self)?));
