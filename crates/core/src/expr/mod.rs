@@ -26,6 +26,18 @@ use crate::{ColumnPath, Context, Error, Result, Scalar};
 ///
 /// Comparisons mean what they mean in a [`Predicate`](crate::Predicate). Overflow and division by
 /// zero are errors, but only in rows that reach them past `CASE`, `coalesce`, `AND` and `OR`.
+///
+/// ```
+/// # use std::sync::Arc;
+/// # use arrow_array::{ArrayRef, Int32Array, RecordBatch};
+/// use lakebed_core::{Expr, Scalar};
+///
+/// let stock: ArrayRef = Arc::new(Int32Array::from(vec![Some(3), None]));
+/// let batch = RecordBatch::try_from_iter([("stock", stock)])?;
+/// let restocked = Expr::parse("coalesce(stock, 0) + 10")?.evaluate(&batch)?;
+/// assert_eq!(Scalar::from_array(&restocked, 1)?, Scalar::Int(10));
+/// # Ok::<(), lakebed_core::Error>(())
+/// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(into = "Source", try_from = "Source")]
 pub struct Expr {

@@ -13,6 +13,13 @@ use crate::{ColumnPath, Comparison, Scalar};
 
 /// A condition on rows, in SQL's three-valued logic. It knows no schema until it is
 /// [bound](Self::bind). Build one with [`col`] or [parse](Self::parse) it; it displays as SQL.
+///
+/// ```
+/// use lakebed_core::col;
+///
+/// let predicate = col("amount").gt(1000).and(!col("region").is_in(["north", "west"]));
+/// assert_eq!(predicate.to_string(), "amount > 1000 AND NOT (region IN ('north', 'west'))");
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Predicate {

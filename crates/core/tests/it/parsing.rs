@@ -81,6 +81,13 @@ fn deep_text_is_refused() {
 }
 
 #[test]
+fn a_deep_predicate_built_in_code_is_refused() {
+    let rows = batch([("x", column("int", "1"))]);
+    let deep = (0..200).fold(col("x").eq(1), |deep, i| (!deep).and(col("x").ne(i)));
+    assert_eq!(deep.bind(rows.schema_ref()).unwrap_err().kind(), ErrorKind::LimitExceeded);
+}
+
+#[test]
 fn text_near_the_limit_runs_on_an_ordinary_stack() {
     let rows = batch([("x", column("int", "1,2"))]);
     let text = format!("{}x = 1{}", "x > 0 AND (x < 0 OR (".repeat(30), "))".repeat(30));
