@@ -1,0 +1,154 @@
+//! Decoded rows of one Parquet column, and what their levels say of the fields above it.
+
+use arrow_array::ArrayRef;
+use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer, ScalarBuffer};
+use lakebed_core::{Error, Result};
+
+use super::levels::LevelBuffers;
+use crate::encoding::bitpack::bitmap_of;
+use crate::kernel;
+use crate::levels::{count_equal, count_where, entries_in_rows};
+use crate::schema::Levels;
+
+#[derive(Clone)]
+pub(crate) struct LeafBatch {
+    pub rows: usize,
+    pub values: ArrayRef,
+    structure: Structure,
+}
+
+#[derive(Clone)]
+pub(crate) enum Structure {
+    /// At most one field on the path can be null, and these are its nulls.
+    Flat(Option<NullBuffer>),
+    /// `repetition` is empty if there is no list on the path.
+    Nested { repetition: ScalarBuffer<u8>, definition: ScalarBuffer<u8> },
+}
+
+impl Structure {
+    pub fn new(mut levels: LevelBuffers) -> Self {
+        if levels.definition.is_empty() {
+            Self::Flat(
+                Some(NullBuffer::new(levels.validity.finish())).filter(|it| it.null_count() > 0),
+            )
+        } else {
+            Self::Nested {
+                repetition: levels.repetition.into(),
+                definition: levels.definition.into(),
+            }
+        }
+    }
+
+    /// The nulls of the field on the column's path that is `at` these levels. A field under a null
+    /// struct is null too, as Arrow allows even where it is not nullable.
+    pub fn nulls(&self, at: Levels) -> Option<NullBuffer> {
+        let (repetition, definition) = match self {
+            _ if at.definition == at.slot => return None,
+            Self::Flat(nulls) => return nulls.clone(),
+            Self::Nested { repetition, definition } => (repetition, definition),
+        };
+        let flags = kernel::vectorized(
+            #[inline(always)]
+            || {
+                if count_where(definition, |level| (level >= at.slot) & (level < at.definition))
+                    == 0
+                {
+                    return None;
+                }
+                if repetition.is_empty() {
+                    return Some(
+                        definition.iter().map(|&level| u8::from(level >= at.definition)).collect(),
+                    );
+                }
+                // Each entry writes the next slot's flag, and only one that starts a slot moves on.
+                let (mut flags, mut slots) = (vec![0; definition.len()], 0);
+                for (&repetition, &definition) in repetition.iter().zip(definition) {
+                    flags[slots] = u8::from(definition >= at.definition);
+                    slots += usize::from(starts_slot(at, repetition, definition));
+                }
+                flags.truncate(slots);
+                Some(flags)
+            },
+        )?;
+        Some(NullBuffer::new(BooleanBuffer::new(bitmap_of(&flags).into(), 0, flags.len())))
+    }
+
+    /// The offsets of the list that is at the levels `list`, and whose items are at `item`.
+    pub fn offsets(&self, list: Levels, item: Levels) -> Result<OffsetBuffer<i32>> {
+        let Self::Nested { repetition, definition } = self else {
+            return Ok(OffsetBuffer::new_empty());
+        };
+        if definition.len() > i32::MAX as usize {
+            return Err(Error::limit_exceeded("a batch has more list items than Arrow can count"));
+        }
+        let (mut offsets, mut lists, mut items) = (vec![0; definition.len() + 1], 0, 0);
+        for (&repetition, &definition) in repetition.iter().zip(definition) {
+            offsets[lists] = items;
+            lists += usize::from(starts_slot(list, repetition, definition));
+            items += i32::from(starts_slot(item, repetition, definition));
+        }
+        offsets[lists] = items;
+        offsets.truncate(lists + 1);
+        Ok(OffsetBuffer::new(offsets.into()))
+    }
+}
+
+#[inline(always)]
+fn starts_slot(at: Levels, repetition: u8, definition: u8) -> bool {
+    (repetition <= at.repetition) & (definition >= at.slot)
+}
+
+impl LeafBatch {
+    pub fn new(rows: usize, values: ArrayRef, structure: Structure) -> Self {
+        Self { rows, values, structure }
+    }
+
+    pub fn structure(&self) -> &Structure {
+        &self.structure
+    }
+
+    /// How many whole rows lie within the first `slots` slots of `values`.
+    pub fn rows_within(&self, slots: usize, leaf: Levels) -> usize {
+        match &self.structure {
+            Structure::Nested { repetition, definition } if !repetition.is_empty() => {
+                let mut with_slots = definition.iter().enumerate().filter(|it| *it.1 >= leaf.slot);
+                let first_outside = with_slots.nth(slots).map(|it| it.0);
+                first_outside.map_or(self.rows, |entry| count_equal(&repetition[..=entry], 0) - 1)
+            }
+            _ => self.rows.min(slots),
+        }
+    }
+
+    /// The first `rows` rows, and the rest.
+    pub fn split(&self, rows: usize, leaf: Levels) -> (Self, Self) {
+        let (entries, slots, total) = match &self.structure {
+            Structure::Flat(_) => (rows, rows, self.rows),
+            Structure::Nested { repetition, definition } => {
+                let entries =
+                    if repetition.is_empty() { rows } else { entries_in_rows(repetition, rows).0 };
+                (
+                    entries,
+                    count_where(&definition[..entries], |it| it >= leaf.slot),
+                    definition.len(),
+                )
+            }
+        };
+        let front = Self::new(rows, self.values.slice(0, slots), self.slice(0, entries));
+        let values = self.values.slice(slots, self.values.len() - slots);
+        (front, Self::new(self.rows - rows, values, self.slice(entries, total - entries)))
+    }
+
+    fn slice(&self, start: usize, entries: usize) -> Structure {
+        let slice = |it: &ScalarBuffer<u8>| {
+            if it.is_empty() { it.clone() } else { it.slice(start, entries) }
+        };
+        match &self.structure {
+            Structure::Flat(nulls) => {
+                Structure::Flat(nulls.as_ref().map(|it| it.slice(start, entries)))
+            }
+            Structure::Nested { repetition, definition } => {
+                Structure::Nested { repetition: slice(repetition), definition: slice(definition) }
+            }
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Decoders of a page's values into Arrow buffers, one for each way that Arrow lays values out.
+
+mod boolean;
+mod byte_array;
+mod convert;
+mod fixed;
+mod null;
+
+use arrow_array::ArrayRef;
+use arrow_buffer::NullBuffer;
+use arrow_schema::DataType;
+use bytes::Bytes;
+use lakebed_core::{Error, Result};
+
+pub(crate) use convert::sign_extend;
+
+use crate::format::{Encoding, Type};
+use crate::schema::Leaf;
+
+/// Collects values from one page after another, until it is asked for an array.
+pub(crate) trait ValueDecoder: Send {
+    fn set_dictionary(&mut self, page: Bytes, count: usize) -> Result<()>;
+
+    /// Opens a page of at most `count` values. Returns the most bytes that one of them can take
+    /// beyond its slot and its share of the page.
+    fn set_page(&mut self, encoding: Encoding, data: Bytes, count: usize) -> Result<usize>;
+
+    fn read(&mut self, count: usize) -> Result<()>;
+
+    fn skip(&mut self, count: usize) -> Result<()>;
+
+    /// The values read since the last call, in the slots that `nulls` calls valid.
+    fn finish(&mut self, nulls: Option<NullBuffer>) -> Result<ArrayRef>;
+
+    /// The bytes of one slot in the array, and at least 1.
+    fn slot_bytes(&self) -> usize {
+        1
+    }
+
+    fn reserve(&mut self, _count: usize) {}
+
+    /// The bytes outside the slots that the values read so far keep alive.
+    fn held_bytes(&self) -> usize {
+        0
+    }
+
+    /// No byte array read so far is longer.
+    fn longest(&self) -> usize {
+        0
+    }
+
+    fn dictionary(&self) -> Result<Option<ArrayRef>> {
+        Ok(None)
+    }
+}
+
+/// A decoder for `leaf`, whose arrays [`present`](super::present) can turn into `wanted`. With
+/// `prefer_keys`, strings from dictionary pages stay in that form.
+pub(crate) fn decoder(leaf: &Leaf, wanted: &DataType, prefer_keys: bool) -> Box<dyn ValueDecoder> {
+    match (leaf.physical, leaf.width) {
+        _ if leaf.data_type.is_null() => Box::new(null::Nulls::default()),
+        (Type::BOOLEAN, _) => Box::new(boolean::Booleans::default()),
+        (_, None) => Box::new(byte_array::ByteArrays::new(wanted, prefer_keys)),
+        (_, Some(width)) => convert::fixed_decoder(leaf, width, wanted),
+    }
+}
+
+fn wrong_encoding(encoding: Encoding, physical: Type) -> Error {
+    if encoding >= Encoding::ALP {
+        Error::unsupported(format!("encoding {encoding} is not supported"))
+    } else {
+        Error::corrupt(format!("{physical} values cannot have encoding {encoding}"))
+    }
+}
+
+#[cold]
+fn no_dictionary() -> Error {
+    Error::corrupt("the page needs a dictionary, and its chunk has none")
+}
+
+#[cold]
+fn index_out_of_range() -> Error {
+    Error::corrupt("a dictionary index is out of range")
+}

@@ -1,0 +1,161 @@
+//! A reader of the compact protocol that borrows its input and checks every declared length.
+
+use lakebed_core::{Error, Result};
+
+use crate::encoding::varint;
+
+/// Values that we skip may nest this deep. Those of `parquet.thrift` reach 8.
+const MAX_DEPTH: u32 = 32;
+
+/// The four-bit type tag of a field or of a list's elements.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Kind(u8);
+
+impl Kind {
+    pub const TRUE: Kind = Kind(1);
+    pub const FALSE: Kind = Kind(2);
+    pub const BYTE: Kind = Kind(3);
+    pub const I16: Kind = Kind(4);
+    pub const I32: Kind = Kind(5);
+    pub const I64: Kind = Kind(6);
+    pub const DOUBLE: Kind = Kind(7);
+    pub const BINARY: Kind = Kind(8);
+    pub const LIST: Kind = Kind(9);
+    pub const SET: Kind = Kind(10);
+    pub const MAP: Kind = Kind(11);
+    pub const STRUCT: Kind = Kind(12);
+    pub const UUID: Kind = Kind(13);
+}
+
+pub(crate) struct Cursor<'a> {
+    bytes: &'a [u8],
+    position: usize,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, position: 0 }
+    }
+
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    #[inline]
+    pub fn byte(&mut self) -> Result<u8> {
+        let byte = *self.bytes.get(self.position).ok_or_else(cut_short)?;
+        self.position += 1;
+        Ok(byte)
+    }
+
+    #[inline]
+    fn unsigned(&mut self) -> Result<u64> {
+        varint::read(self.bytes, &mut self.position).ok_or_else(cut_short)
+    }
+
+    #[inline]
+    pub fn integer(&mut self) -> Result<i64> {
+        self.unsigned().map(varint::unzigzag)
+    }
+
+    /// Accepts a count of things that each take at least one byte.
+    #[inline]
+    fn fitting(&self, count: u64) -> Result<usize> {
+        let left = self.bytes.len() - self.position;
+        if count <= left as u64 { Ok(count as usize) } else { Err(cut_short()) }
+    }
+
+    #[inline]
+    fn take(&mut self, length: u64) -> Result<&'a [u8]> {
+        let start = self.position;
+        self.position += self.fitting(length)?;
+        Ok(&self.bytes[start..self.position])
+    }
+
+    #[inline]
+    pub fn binary(&mut self) -> Result<&'a [u8]> {
+        let length = self.unsigned()?;
+        self.take(length)
+    }
+
+    /// Reads a list's header: the kind and number of its elements.
+    #[inline]
+    pub fn list(&mut self) -> Result<(Kind, usize)> {
+        let header = self.byte()?;
+        let count = if header >> 4 == 15 { self.unsigned()? } else { u64::from(header >> 4) };
+        Ok((Kind(header & 15), self.fitting(count)?))
+    }
+
+    /// Moves to a struct's next field, whose id is stored relative to the last `id`.
+    #[inline]
+    pub fn field(&mut self, id: &mut i64) -> Result<Option<Kind>> {
+        let header = self.byte()?;
+        if header == 0 {
+            return Ok(None);
+        }
+        *id = match header >> 4 {
+            0 => self.integer()?,
+            delta => id.wrapping_add(i64::from(delta)),
+        };
+        Ok(Some(Kind(header & 15)))
+    }
+
+    /// Passes over a field's value.
+    pub fn skip(&mut self, kind: Kind) -> Result<()> {
+        self.skip_value(kind, 0)
+    }
+
+    #[inline(always)]
+    fn skip_value(&mut self, kind: Kind, depth: u32) -> Result<()> {
+        match kind {
+            Kind::I16 | Kind::I32 | Kind::I64 => self.unsigned().map(drop),
+            Kind::BINARY => self.binary().map(drop),
+            Kind::TRUE | Kind::FALSE => Ok(()),
+            Kind::BYTE => self.take(1).map(drop),
+            Kind::DOUBLE => self.take(8).map(drop),
+            Kind::UUID => self.take(16).map(drop),
+            _ => self.skip_container(kind, depth + 1),
+        }
+    }
+
+    /// Outside a field header, a boolean takes a byte of its own.
+    #[inline(always)]
+    fn skip_element(&mut self, kind: Kind, depth: u32) -> Result<()> {
+        let boolean = matches!(kind, Kind::TRUE | Kind::FALSE);
+        self.skip_value(if boolean { Kind::BYTE } else { kind }, depth)
+    }
+
+    fn skip_container(&mut self, kind: Kind, depth: u32) -> Result<()> {
+        if depth > MAX_DEPTH {
+            return Err(Error::corrupt("Thrift values nest too deeply"));
+        }
+        match kind {
+            Kind::STRUCT => {
+                while let Some(kind) = self.field(&mut 0)? {
+                    self.skip_value(kind, depth)?;
+                }
+            }
+            Kind::LIST | Kind::SET => {
+                let (kind, count) = self.list()?;
+                for _ in 0..count {
+                    self.skip_element(kind, depth)?;
+                }
+            }
+            Kind::MAP => {
+                let count = self.unsigned()?;
+                let kinds = if count > 0 { self.byte()? } else { 0 };
+                for _ in 0..self.fitting(count)? {
+                    self.skip_element(Kind(kinds >> 4), depth)?;
+                    self.skip_element(Kind(kinds & 15), depth)?;
+                }
+            }
+            Kind(tag) => return Err(Error::corrupt(format!("unknown Thrift type {tag}"))),
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+fn cut_short() -> Error {
+    Error::corrupt("a Thrift value runs past the end of its bytes")
+}
