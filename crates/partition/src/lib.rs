@@ -1,1 +1,25 @@
-//! Sets of Parquet files on an object store: partitioning, scans and writes
+#![doc = include_str!("../README.md")]
+
+mod hive;
+mod resources;
+mod runtime;
+mod scan;
+mod schema;
+mod store;
+mod transform;
+mod write;
+
+pub use lakebed_core::{ColumnPath, Error, ErrorKind, Limits, Predicate, Result, Scalar, col};
+pub use resources::Resources;
+pub use runtime::{compute, wait_for_cleanup};
+pub use scan::{
+    Bitmap, BitmapFile, Count, Deletes, Fallback, ParquetFile, Plan, Query, Scan, ScanMetrics,
+    ScanMonitor, ScanSpec, ScanStream, ScanTask,
+};
+pub use schema::{ALIASES_KEY, ColumnMapping, check_append, conform};
+pub use store::{
+    Entry, IntoLocation, IoCounts, Listing, Location, StorageOptions, path_from_uri, path_to_uri,
+};
+pub use transform::{PartitionField, Projection, Transform};
+pub use write::{ColumnSummary, DataFile, FileWriter, PartitionedWriter, SortKey, WriteSpec};
+pub use {lakebed_core as core, lakebed_parquet as parquet, object_store, roaring};

@@ -1,0 +1,46 @@
+//! Folder names of the form `name=value`.
+
+use std::borrow::Cow;
+
+use arrow_cast::display::{ArrayFormatter, FormatOptions};
+use arrow_schema::DataType;
+use lakebed_core::{Result, Scalar};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
+
+const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// The folder for a partition value of `data_type`.
+pub(crate) fn folder_name(name: &str, value: &Scalar, data_type: &DataType) -> Result<String> {
+    let escape = |bytes: &[u8]| percent_encode(bytes, ESCAPED).to_string();
+    let value = match value {
+        Scalar::Null => NULL.to_owned(),
+        // With its first letter escaped, text that some reader takes for null stays text.
+        Scalar::String(text) if text == NULL || text.eq_ignore_ascii_case("null") => {
+            format!("%{:02X}{}", text.as_bytes()[0], &text[1..])
+        }
+        Scalar::String(text) => escape(text.as_bytes()),
+        Scalar::Binary(bytes) => escape(bytes),
+        other => escape(text(other, data_type)?.as_bytes()),
+    };
+    Ok(format!("{}={value}", escape(name.as_bytes())))
+}
+
+/// Timestamps are in UTC, in the form that Hive writes.
+fn text(value: &Scalar, data_type: &DataType) -> Result<String> {
+    let array = match data_type {
+        DataType::Timestamp(unit, _) => value.to_array(&DataType::Timestamp(*unit, None), 1)?,
+        other => value.to_array(other, 1)?,
+    };
+    let options = FormatOptions::new().with_timestamp_format(Some("%Y-%m-%d %H:%M:%S%.f"));
+    Ok(ArrayFormatter::try_new(&array, &options)?.value(0).to_string())
+}
+
+/// The name and the value, which is `None` for null. It splits first, and then decodes once.
+pub(crate) fn parse_folder(folder: &str) -> Option<(String, Option<String>)> {
+    // Some writers escape nothing, and then a `%` may start anything.
+    let decode =
+        |text| percent_decode_str(text).decode_utf8().unwrap_or(Cow::Borrowed(text)).into_owned();
+    let (name, value) = folder.split_once('=').filter(|(name, _)| !name.is_empty())?;
+    Some((decode(name), (value != NULL).then(|| decode(value))))
+}

@@ -1,0 +1,44 @@
+//! What a scan or a write may use.
+
+use std::path::PathBuf;
+
+use lakebed_core::Limits;
+
+/// The memory and scratch space of one scan or write.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Resources {
+    /// The bytes of rows to hold at once. Scans stop reading ahead, and writes spill, to stay
+    /// within it. 512 MiB by default.
+    pub memory: usize,
+    /// Where writes spill; the system's temporary folder by default.
+    pub spill_folder: Option<PathBuf>,
+    /// What a file may ask of the reader.
+    pub limits: Limits,
+}
+
+impl Default for Resources {
+    fn default() -> Self {
+        Self { memory: 512 << 20, spill_folder: None, limits: Limits::default() }
+    }
+}
+
+impl Resources {
+    /// Sets [`memory`](Self::memory).
+    #[must_use]
+    pub fn with_memory(self, memory: usize) -> Self {
+        Self { memory, ..self }
+    }
+
+    /// Sets [`spill_folder`](Self::spill_folder).
+    #[must_use]
+    pub fn with_spill_folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { spill_folder: Some(folder.into()), ..self }
+    }
+
+    /// Sets [`limits`](Self::limits).
+    #[must_use]
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+}

@@ -1,0 +1,26 @@
+//! Reading a set of data files as one table.
+
+mod bind;
+mod bitmap;
+mod deletes;
+mod equality;
+mod fetch;
+mod file;
+mod lane;
+mod metrics;
+mod open;
+mod plan;
+mod pushdown;
+mod spec;
+mod stream;
+mod task;
+mod view;
+
+pub use bitmap::{Bitmap, BitmapFile};
+pub(crate) use file::Footer;
+pub use file::ParquetFile;
+pub use metrics::{Count, ScanMetrics, ScanMonitor};
+pub use plan::{Plan, Scan};
+pub use spec::{Query, ScanSpec};
+pub use stream::ScanStream;
+pub use task::{Deletes, Fallback, ScanTask};

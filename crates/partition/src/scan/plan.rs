@@ -1,0 +1,100 @@
+//! The tasks of one scan, and the settings that they run under.
+
+use arrow_schema::SchemaRef;
+
+use super::{Count, ScanStream, ScanTask};
+use crate::{IoCounts, Location, Resources};
+
+/// What planning a scan gives, whatever the table's format.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The folder that the tasks' paths start from.
+    pub root: Location,
+    /// The schema of the batches, which every task's spec has.
+    pub schema: SchemaRef,
+    /// The files that may hold matching rows, in scan order.
+    pub tasks: Vec<ScanTask>,
+    /// How many files there were before pruning.
+    pub files_total: u64,
+    /// The size of those files.
+    pub bytes_total: u64,
+    /// The manifests that planning has read, for a format that has them.
+    pub manifests: Option<Count>,
+    /// The footers that planning has read, which count as the scan's.
+    pub(crate) io: IoCounts,
+}
+
+impl Plan {
+    /// A plan whose totals are those of `tasks`.
+    pub fn new(root: Location, schema: SchemaRef, tasks: Vec<ScanTask>) -> Self {
+        let files_total = tasks.len() as u64;
+        let bytes_total = tasks.iter().fold(0, |total: u64, task| total.saturating_add(task.size));
+        Self {
+            root,
+            schema,
+            tasks,
+            files_total,
+            bytes_total,
+            manifests: None,
+            io: IoCounts::default(),
+        }
+    }
+
+    /// Sets the totals before pruning.
+    #[must_use]
+    pub fn with_totals(self, files: u64, bytes: u64) -> Self {
+        Self { files_total: files, bytes_total: bytes, ..self }
+    }
+
+    /// Sets [`manifests`](Self::manifests).
+    #[must_use]
+    pub fn with_manifests(self, manifests: Count) -> Self {
+        Self { manifests: Some(manifests), ..self }
+    }
+
+    /// Prepares to run the tasks.
+    pub fn scan(self) -> Scan {
+        Scan { plan: self, settings: Settings::default() }
+    }
+}
+
+/// A [`Plan`] about to run.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Scan {
+    plan: Plan,
+    settings: Settings,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Settings {
+    pub limit: Option<u64>,
+    pub batch_rows: Option<usize>,
+    pub resources: Resources,
+}
+
+impl Scan {
+    /// Stops after the first `rows` rows, reading little beyond them.
+    pub fn limit(mut self, rows: u64) -> Self {
+        self.settings.limit = Some(rows);
+        self
+    }
+
+    /// The most rows in a batch.
+    pub fn batch_rows(mut self, rows: usize) -> Self {
+        self.settings.batch_rows = Some(rows);
+        self
+    }
+
+    /// The memory to read ahead in, and the limits on files.
+    pub fn resources(mut self, resources: Resources) -> Self {
+        self.settings.resources = resources;
+        self
+    }
+
+    /// The rows. Nothing is read until the stream is polled, within a tokio runtime.
+    pub fn stream(self) -> ScanStream {
+        ScanStream::new(self.plan, self.settings)
+    }
+}

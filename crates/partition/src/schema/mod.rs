@@ -1,0 +1,103 @@
+//! How the columns of files and batches become the columns of a table.
+
+mod append;
+mod conform;
+mod mapping;
+mod shape;
+mod unite;
+mod wanted;
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_schema::{DataType, Field, FieldRef, SchemaRef};
+use lakebed_core::Result;
+
+pub use append::check_append;
+pub use conform::conform;
+pub use mapping::{ALIASES_KEY, ColumnMapping};
+pub(crate) use shape::Reshape;
+pub(crate) use unite::unite;
+pub(crate) use wanted::{Wanted, locate};
+
+/// A struct's fields, a list's item, or a map's entries.
+pub(crate) fn children(data_type: &DataType) -> &[FieldRef] {
+    use DataType::*;
+    match data_type {
+        Struct(fields) => fields,
+        List(item) | LargeList(item) | ListView(item) | LargeListView(item) => {
+            std::slice::from_ref(item)
+        }
+        FixedSizeList(item, _) | Map(item, _) => std::slice::from_ref(item),
+        _ => &[],
+    }
+}
+
+/// The same kind of type around other [`children`].
+pub(crate) fn with_children(data_type: &DataType, mut children: Vec<FieldRef>) -> DataType {
+    use DataType::*;
+    if matches!(data_type, Struct(_)) {
+        return Struct(children.into());
+    }
+    match (data_type, children.pop()) {
+        (List(_), Some(item)) => List(item),
+        (LargeList(_), Some(item)) => LargeList(item),
+        (ListView(_), Some(item)) => ListView(item),
+        (LargeListView(_), Some(item)) => LargeListView(item),
+        (FixedSizeList(_, size), Some(item)) => FixedSizeList(item, *size),
+        (Map(_, sorted), Some(entries)) => Map(entries, *sorted),
+        _ => data_type.clone(),
+    }
+}
+
+/// The kinds of type whose children can be paired with each other's.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Nesting {
+    Struct,
+    List,
+    Map,
+}
+
+impl Nesting {
+    pub fn of(data_type: &DataType) -> Option<Self> {
+        match data_type {
+            DataType::Struct(_) => Some(Self::Struct),
+            DataType::Map(..) => Some(Self::Map),
+            other => (!children(other).is_empty()).then_some(Self::List),
+        }
+    }
+
+    pub fn shared(a: &DataType, b: &DataType) -> Option<Self> {
+        Self::of(a).filter(|&nesting| Self::of(b) == Some(nesting))
+    }
+}
+
+pub(crate) fn retyped(field: &Field, data_type: DataType) -> FieldRef {
+    Arc::new(field.clone().with_data_type(data_type))
+}
+
+/// The type of the values, whatever their layout in memory.
+pub(crate) fn value_type(data_type: &DataType) -> DataType {
+    match data_type {
+        DataType::Dictionary(_, values) => value_type(values),
+        DataType::RunEndEncoded(_, values) => value_type(values.data_type()),
+        DataType::Utf8 | DataType::LargeUtf8 => DataType::Utf8View,
+        DataType::Binary | DataType::LargeBinary => DataType::BinaryView,
+        other => other.clone(),
+    }
+}
+
+/// A batch that keeps its row count even with no columns.
+pub(crate) fn batch_of(
+    schema: &SchemaRef,
+    columns: Vec<ArrayRef>,
+    rows: usize,
+) -> Result<RecordBatch> {
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
+    Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &options)?)
+}
+
+/// `parent.name`, for messages.
+fn child_path(parent: &str, name: &str) -> String {
+    if parent.is_empty() { name.to_owned() } else { format!("{parent}.{name}") }
+}

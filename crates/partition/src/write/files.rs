@@ -1,0 +1,201 @@
+//! The files of each partition: opened on demand, rolled at the target size.
+
+use std::collections::BTreeSet;
+use std::mem::take;
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use lakebed_core::{Context, Result, Scalar};
+use lakebed_parquet::{WriteOptions, Writer};
+use rayon::prelude::*;
+
+use super::data_file::Summarised;
+use super::outputs::{Outputs, Sink};
+use super::partitions::NewPartition;
+use super::upload::Publish;
+use super::{DataFile, slices};
+
+/// File systems allow 255 bytes in a name.
+const MAX_FOLDER_NAME: usize = 200;
+
+/// How a write's files are named.
+pub(crate) enum Naming {
+    /// Uniquely. The log holds the partition values, so long folder names are cut short.
+    Table,
+    /// Uniquely, in folders whose names are all that holds the partition values.
+    Hive,
+    /// There is exactly one, with this name.
+    Single(String, Publish),
+}
+
+/// What all the files of a write share.
+pub(super) struct Template {
+    pub outputs: Arc<Outputs>,
+    pub naming: Naming,
+    pub folder: String,
+    pub schema: SchemaRef,
+    pub options: WriteOptions,
+    pub summarised: Vec<Summarised>,
+    pub target_bytes: u64,
+}
+
+pub(super) struct Files {
+    template: Template,
+    /// Makes the names unique, and sorts them after those of earlier writes.
+    write_id: String,
+    partitions: Vec<Partition>,
+    /// The partitions that have been written to and not yet closed.
+    open: BTreeSet<u32>,
+}
+
+#[derive(Default)]
+struct Partition {
+    values: Vec<Scalar>,
+    /// Its files' paths, less their numbers.
+    stem: String,
+    current: Option<(String, Box<Writer<Sink>>)>,
+    finished: Vec<DataFile>,
+}
+
+/// Work on one partition's file.
+pub(super) struct Piece {
+    pub partition: u32,
+    pub rows: Option<RecordBatch>,
+    pub is_last: bool,
+}
+
+impl Files {
+    pub fn new(template: Template) -> Self {
+        let random = uuid::Uuid::new_v4().simple();
+        let write_id = format!("{:012x}-{random}", chrono::Utc::now().timestamp_millis());
+        Self { template, write_id, partitions: Vec::new(), open: BTreeSet::new() }
+    }
+
+    pub fn add_partition(&mut self, NewPartition { values, mut folders }: NewPartition) {
+        if matches!(self.template.naming, Naming::Table) {
+            folders
+                .iter_mut()
+                .for_each(|name| name.truncate(name.floor_char_boundary(MAX_FOLDER_NAME)));
+        }
+        let root = Some(self.template.folder.trim_matches('/')).filter(|folder| !folder.is_empty());
+        let name = format!("part-{}-{}", self.write_id, self.partitions.len());
+        let parts =
+            root.into_iter().chain(folders.iter().map(String::as_str)).chain([name.as_str()]);
+        let stem = parts.collect::<Vec<_>>().join("/");
+        self.partitions.push(Partition { values, stem, ..Partition::default() });
+    }
+
+    /// Writes pieces of distinct partitions side by side.
+    pub fn write(&mut self, pieces: Vec<Piece>) -> Result<()> {
+        let mut work: Vec<_> = (pieces.into_iter())
+            .map(|piece| (take(&mut self.partitions[piece.partition as usize]), piece))
+            .collect();
+        let template = &self.template;
+        let written = work.par_iter_mut().try_for_each(|(partition, piece)| {
+            piece.rows.take().map_or(Ok(()), |rows| partition.write(&rows, template))?;
+            if piece.is_last { partition.close(template) } else { Ok(()) }
+        });
+        for (partition, piece) in work {
+            self.partitions[piece.partition as usize] = partition;
+            match piece.is_last {
+                true => self.open.remove(&piece.partition),
+                false => self.open.insert(piece.partition),
+            };
+        }
+        written
+    }
+
+    /// Closes the files of every partition before `end`.
+    pub fn close_before(&mut self, end: u32) -> Result<()> {
+        let last = |&partition| Piece { partition, rows: None, is_last: true };
+        self.write(self.open.range(..end).map(last).collect())
+    }
+
+    /// Ends the largest row groups until the open files hold no more than `budget` bytes.
+    pub fn shrink_to(&mut self, budget: usize) -> Result<()> {
+        let buffered = |&id: &u32| {
+            Some((self.partitions[id as usize].current.as_ref()?.1.buffered_bytes(), id))
+        };
+        let mut sizes: Vec<_> = self.open.iter().filter_map(buffered).collect();
+        let mut total: usize = sizes.iter().map(|(bytes, _)| bytes).sum();
+        sizes.sort_unstable();
+        while total > budget
+            && let Some((bytes, id)) = sizes.pop()
+            && let Some((path, writer)) = &mut self.partitions[id as usize].current
+        {
+            writer.flush_row_group().context(|| self.template.place(path))?;
+            total -= bytes;
+        }
+        Ok(())
+    }
+
+    /// The files, by partition and in order within each.
+    pub fn finish(mut self) -> Result<Vec<DataFile>> {
+        if let (Naming::Single(..), [only]) = (&self.template.naming, &mut self.partitions[..]) {
+            // A file with no rows still has its schema.
+            only.writer(&self.template)?;
+            self.open.insert(0);
+        }
+        self.close_before(u32::MAX)?;
+        Ok(self.partitions.into_iter().flat_map(|partition| partition.finished).collect())
+    }
+}
+
+impl Template {
+    fn place(&self, path: &str) -> String {
+        format!("{}/{path}", self.outputs.root)
+    }
+}
+
+impl Partition {
+    fn writer(&mut self, template: &Template) -> Result<&mut (String, Box<Writer<Sink>>)> {
+        let current = match self.current.take() {
+            Some(current) => current,
+            None => {
+                let (path, publish) = match &template.naming {
+                    Naming::Single(name, publish) => (name.clone(), *publish),
+                    _ => (
+                        format!("{}-{:05}.parquet", self.stem, self.finished.len()),
+                        Publish::Unique,
+                    ),
+                };
+                let sink = template.outputs.create(&path, publish)?;
+                (
+                    path,
+                    Box::new(Writer::new(sink, template.schema.clone(), template.options.clone())?),
+                )
+            }
+        };
+        Ok(self.current.insert(current))
+    }
+
+    fn write(&mut self, rows: &RecordBatch, template: &Template) -> Result<()> {
+        // In slices, so that a file passes its target by little.
+        let slice_bytes = usize::try_from(template.target_bytes / 4).unwrap_or(usize::MAX);
+        for slice in slices(rows, slice_bytes.max(4 << 10)) {
+            let (path, writer) = self.writer(template)?;
+            writer.write(&slice).context(|| template.place(path))?;
+            if writer.estimated_size() >= template.target_bytes {
+                self.close(template)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn close(&mut self, template: &Template) -> Result<()> {
+        let Some((path, writer)) = self.current.take() else { return Ok(()) };
+        let (sink, footer) = writer.finish().context(|| template.place(&path))?;
+        sink.close().context(|| template.place(&path))?;
+        let columns = template.summarised.iter().map(|column| column.summary(&footer));
+        self.finished.push(DataFile {
+            path,
+            size: footer.file_size(),
+            rows: footer.rows(),
+            partition: self.values.clone(),
+            split_offsets: footer.row_group_offsets()?,
+            columns: columns.collect::<Result<_>>()?,
+        });
+        Ok(())
+    }
+}
