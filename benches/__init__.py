@@ -1,0 +1,1 @@
+"""Lakebed's benchmarks. `python -m benches` runs them all."""

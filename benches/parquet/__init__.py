@@ -1,0 +1,1 @@
+"""Parquet reads and writes beside arrow-rs, Polars, pyarrow and DuckDB."""

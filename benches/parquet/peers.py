@@ -1,0 +1,85 @@
+"""Times one task by Polars, pyarrow or DuckDB, taking the arguments that the Rust half takes.
+
+Where a peer has two ways to do a task, such as whole and streamed, the better time counts.
+"""
+
+import os
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import duckdb
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+Ways = list[Callable[[], object]]
+
+
+def drain(batches: Iterable[object]) -> None:
+    deque(batches, maxlen=0)
+
+
+def polars_ways(task: str, file: str, rest: list[str]) -> Ways:
+    if task == "read":
+        return [
+            lambda: pl.read_parquet(file, columns=rest or None),
+            lambda: drain(pl.scan_parquet(file).select(rest or pl.all()).collect_batches()),
+        ]
+    if task == "find":
+        return [lambda: pl.scan_parquet(file).filter(pl.col("id") == int(rest[0])).collect()]
+    frame = pl.read_parquet(file)
+    codec: Any = "uncompressed" if rest[0] == "none" else rest[0]
+    level = 3 if codec == "zstd" else None
+    return [lambda: frame.write_parquet(rest[1], compression=codec, compression_level=level)]
+
+
+def pyarrow_ways(task: str, file: str, rest: list[str]) -> Ways:
+    threads = pa.cpu_count() > 1
+    if task == "read":
+        options = {"columns": rest or None, "use_threads": threads}
+        return [
+            lambda: pq.ParquetFile(file).read(**options),
+            lambda: drain(pq.ParquetFile(file).iter_batches(8192, **options)),
+        ]
+    if task == "find":
+        return [lambda: pq.read_table(file, filters=[("id", "=", int(rest[0]))])]
+    table = pq.read_table(file)
+    level = 3 if rest[0] == "zstd" else None
+    settings = {"compression_level": level, "store_decimal_as_integer": True}
+    return [lambda: pq.write_table(table, rest[1], compression=rest[0], **settings)]
+
+
+def duckdb_ways(task: str, file: str, rest: list[str]) -> Ways:
+    database = duckdb.connect(config={"threads": pa.cpu_count()})
+    if task == "write":
+        database.read_parquet(file).create("input")
+        codec = "uncompressed" if rest[0] == "none" else rest[0]
+        return [lambda: database.table("input").write_parquet(rest[1], compression=codec)]
+    columns = ", ".join(rest) if task == "read" and rest else "*"
+    condition = f"id = {int(rest[0])}" if task == "find" else "true"
+    query = f"SELECT {columns} FROM read_parquet(?) WHERE {condition}"
+    return [lambda: drain(database.execute(query, [file]).to_arrow_reader(8192))]
+
+
+def best_time(work: Callable[[], object]) -> float:
+    """In milliseconds, over at least three runs and a second, as the Rust half times."""
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < 1:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times) * 1000
+
+
+def main() -> None:
+    engine, task, file, *rest = sys.argv[1:]
+    pa.set_cpu_count(len(os.sched_getaffinity(0)))
+    ways = {"Polars": polars_ways, "pyarrow": pyarrow_ways, "DuckDB": duckdb_ways}[engine]
+    print(min(best_time(way) for way in ways(task, file, rest)))
+
+
+if __name__ == "__main__":
+    main()
