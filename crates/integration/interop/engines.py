@@ -37,7 +37,8 @@ def sail(*statements: str) -> pa.Table:
 
 def _ask(engine: str, statements: tuple[str, ...]) -> pa.Table:
     worker = _worker(engine)
-    assert worker.stdin and worker.stdout
+    assert worker.stdin
+    assert worker.stdout
     with tempfile.TemporaryDirectory() as folder:
         result = Path(folder, "result.arrow")
         request = {"statements": statements, "result": str(result)}
