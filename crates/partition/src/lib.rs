@@ -9,6 +9,7 @@ mod store;
 mod transform;
 mod write;
 
+pub use hive::{HiveFile, HiveFolder, HiveMode, HiveWriteOptions, HiveWriter, HiveWritten};
 pub use lakebed_core::{ColumnPath, Error, ErrorKind, Limits, Predicate, Result, Scalar, col};
 pub use resources::Resources;
 pub use runtime::{compute, wait_for_cleanup};
@@ -16,10 +17,12 @@ pub use scan::{
     Bitmap, BitmapFile, Count, Deletes, Fallback, ParquetFile, Plan, Query, Scan, ScanMetrics,
     ScanMonitor, ScanSpec, ScanStream, ScanTask,
 };
-pub use schema::{ALIASES_KEY, ColumnMapping, check_append, conform};
+pub use schema::{ALIASES_KEY, ColumnMapping, check_append, conform, unite};
 pub use store::{
     Entry, IntoLocation, IoCounts, Listing, Location, StorageOptions, path_from_uri, path_to_uri,
 };
 pub use transform::{PartitionField, Projection, Transform};
-pub use write::{ColumnSummary, DataFile, FileWriter, PartitionedWriter, SortKey, WriteSpec};
+pub use write::{
+    ColumnSummary, DataFile, FileWriter, PartitionedWriter, SortKey, WriteSpec, is_table_file,
+};
 pub use {lakebed_core as core, lakebed_parquet as parquet, object_store, roaring};

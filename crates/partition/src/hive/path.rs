@@ -37,10 +37,32 @@ fn text(value: &Scalar, data_type: &DataType) -> Result<String> {
 }
 
 /// The name and the value, which is `None` for null. It splits first, and then decodes once.
-pub(crate) fn parse_folder(folder: &str) -> Option<(String, Option<String>)> {
+pub(super) fn parse_folder(folder: &str) -> Option<(String, Option<String>)> {
     // Some writers escape nothing, and then a `%` may start anything.
     let decode =
         |text| percent_decode_str(text).decode_utf8().unwrap_or(Cow::Borrowed(text)).into_owned();
     let (name, value) = folder.split_once('=').filter(|(name, _)| !name.is_empty())?;
     Some((decode(name), (value != NULL).then(|| decode(value))))
+}
+
+/// Whether a folder is some job's own, such as `_temporary`. A column's name may start so too.
+pub(super) fn is_hidden_folder(name: &str) -> bool {
+    name.starts_with('.') || name.starts_with('_') && !name.contains('=')
+}
+
+pub(super) fn is_named_parquet(name: &str) -> bool {
+    has_extension(name, &["parquet", "parq", "pq", "pqt"])
+}
+
+/// Whether a file should hold rows. Hive's own have no extension, so any that is not known to be
+/// something else counts: a stray file is then an error, and never a shorter table.
+pub(super) fn is_data_file(name: &str, size: u64) -> bool {
+    const SIDE_FILES: &[&str] = &["crc", "json", "log", "md", "tmp", "txt", "yaml", "yml"];
+    !name.starts_with(['_', '.'])
+        && (is_named_parquet(name) || size > 0 && !has_extension(name, SIDE_FILES))
+}
+
+fn has_extension(name: &str, extensions: &[&str]) -> bool {
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    extensions.iter().any(|known| extension.eq_ignore_ascii_case(known))
 }

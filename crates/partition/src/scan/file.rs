@@ -28,7 +28,8 @@ pub(crate) struct Footer {
 impl Footer {
     pub async fn read(
         location: &Location,
-        entry: &Entry,
+        size: u64,
+        version: Option<String>,
         limits: Limits,
         io: &Arc<Counters>,
     ) -> Result<Self> {
@@ -37,7 +38,6 @@ impl Footer {
             return compute(move || Self::read_local(&LocalFile::open(location, io)?, &limits))
                 .await;
         }
-        let (size, version) = (entry.size, entry.version.clone());
         Self::read_remote(&mut RemoteFile::new(location.clone(), size, version, io.clone()), limits)
             .await
     }
@@ -105,7 +105,7 @@ impl ParquetFile {
         let entry = entry.ok_or_else(|| Error::not_found("no such file").context(location))?;
         let io = Arc::new(Counters::default());
         io.request(0);
-        let footer = Footer::read(location, &entry, limits, &io).await?;
+        let footer = Footer::read(location, entry.size, entry.version.clone(), limits, &io).await?;
         Ok(Self { location: location.clone(), entry, footer, io: io.get() })
     }
 

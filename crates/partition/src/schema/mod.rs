@@ -17,7 +17,7 @@ pub use append::check_append;
 pub use conform::conform;
 pub use mapping::{ALIASES_KEY, ColumnMapping};
 pub(crate) use shape::Reshape;
-pub(crate) use unite::unite;
+pub use unite::unite;
 pub(crate) use wanted::{Wanted, locate};
 
 /// A struct's fields, a list's item, or a map's entries.

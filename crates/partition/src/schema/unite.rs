@@ -8,7 +8,10 @@ use lakebed_core::{Error, Result, type_name};
 use super::{Nesting, Wanted, child_path, children, locate, value_type, with_children};
 
 /// The fields of `earlier`, widened to hold those of `later`, and then the new ones of `later`.
-pub(crate) fn unite(earlier: &[FieldRef], later: &[FieldRef]) -> Result<Vec<FieldRef>> {
+///
+/// # Errors
+/// `InvalidInput`, naming the column and both types, if no type holds the values of both.
+pub fn unite(earlier: &[FieldRef], later: &[FieldRef]) -> Result<Vec<FieldRef>> {
     unite_fields(earlier, later, "")
 }
 

@@ -17,11 +17,11 @@ use rayon::prelude::*;
 
 use super::constraint::Constraint;
 use super::data_file::Summarised;
-use super::files::{Files, Naming, Piece, Template};
+use super::files::{Files, Piece, Template};
 use super::outputs::Outputs;
 use super::partitions::{NewPartition, Partitioner};
 use super::sort::{Order, Sorted, Sorter};
-use super::{DataFile, SortKey, WriteSpec};
+use super::{DataFile, Naming, SortKey, WriteSpec};
 use crate::schema::{Reshape, Wanted, conform};
 use crate::{Resources, Transform};
 
@@ -114,7 +114,11 @@ impl Engine {
             Some(partitioner) => partitioner.assign(&batch, &mut new)?,
             None if self.streamed == 0 => vec![0; batch.num_rows()],
             None => {
-                return self.write(vec![Piece { partition: 0, rows: Some(stored), is_last: false }]);
+                return self.write(vec![Piece {
+                    partition: 0,
+                    rows: Some(stored),
+                    is_last: false,
+                }]);
             }
         };
         new.into_iter().for_each(|partition| self.files.add_partition(partition));

@@ -11,23 +11,10 @@ use lakebed_parquet::{WriteOptions, Writer};
 use rayon::prelude::*;
 
 use super::data_file::Summarised;
+use super::naming::{Naming, write_id};
 use super::outputs::{Outputs, Sink};
 use super::partitions::NewPartition;
-use super::upload::Publish;
 use super::{DataFile, slices};
-
-/// File systems allow 255 bytes in a name.
-const MAX_FOLDER_NAME: usize = 200;
-
-/// How a write's files are named.
-pub(crate) enum Naming {
-    /// Uniquely. The log holds the partition values, so long folder names are cut short.
-    Table,
-    /// Uniquely, in folders whose names are all that holds the partition values.
-    Hive,
-    /// There is exactly one, with this name.
-    Single(String, Publish),
-}
 
 /// What all the files of a write share.
 pub(super) struct Template {
@@ -42,7 +29,6 @@ pub(super) struct Template {
 
 pub(super) struct Files {
     template: Template,
-    /// Makes the names unique, and sorts them after those of earlier writes.
     write_id: String,
     partitions: Vec<Partition>,
     /// The partitions that have been written to and not yet closed.
@@ -67,22 +53,12 @@ pub(super) struct Piece {
 
 impl Files {
     pub fn new(template: Template) -> Self {
-        let random = uuid::Uuid::new_v4().simple();
-        let write_id = format!("{:012x}-{random}", chrono::Utc::now().timestamp_millis());
-        Self { template, write_id, partitions: Vec::new(), open: BTreeSet::new() }
+        Self { template, write_id: write_id(), partitions: Vec::new(), open: BTreeSet::new() }
     }
 
-    pub fn add_partition(&mut self, NewPartition { values, mut folders }: NewPartition) {
-        if matches!(self.template.naming, Naming::Table) {
-            folders
-                .iter_mut()
-                .for_each(|name| name.truncate(name.floor_char_boundary(MAX_FOLDER_NAME)));
-        }
-        let root = Some(self.template.folder.trim_matches('/')).filter(|folder| !folder.is_empty());
-        let name = format!("part-{}-{}", self.write_id, self.partitions.len());
-        let parts =
-            root.into_iter().chain(folders.iter().map(String::as_str)).chain([name.as_str()]);
-        let stem = parts.collect::<Vec<_>>().join("/");
+    pub fn add_partition(&mut self, NewPartition { values, folders }: NewPartition) {
+        let Template { naming, folder, .. } = &self.template;
+        let stem = naming.stem(folder, &folders, &self.write_id, self.partitions.len());
         self.partitions.push(Partition { values, stem, ..Partition::default() });
     }
 
@@ -132,7 +108,14 @@ impl Files {
 
     /// The files, by partition and in order within each.
     pub fn finish(mut self) -> Result<Vec<DataFile>> {
-        if let (Naming::Single(..), [only]) = (&self.template.naming, &mut self.partitions[..]) {
+        let needs_file = matches!(
+            self.template.naming,
+            Naming::Single(..) | Naming::Hive { even_if_empty: true }
+        );
+        if let [only] = &mut self.partitions[..]
+            && needs_file
+            && only.finished.is_empty()
+        {
             // A file with no rows still has its schema.
             only.writer(&self.template)?;
             self.open.insert(0);
@@ -153,13 +136,7 @@ impl Partition {
         let current = match self.current.take() {
             Some(current) => current,
             None => {
-                let (path, publish) = match &template.naming {
-                    Naming::Single(name, publish) => (name.clone(), *publish),
-                    _ => (
-                        format!("{}-{:05}.parquet", self.stem, self.finished.len()),
-                        Publish::Unique,
-                    ),
-                };
+                let (path, publish) = template.naming.file(&self.stem, self.finished.len());
                 let sink = template.outputs.create(&path, publish)?;
                 (
                     path,

@@ -2,9 +2,11 @@
 
 mod constraint;
 mod data_file;
+mod durable;
 mod engine;
 mod files;
 mod merge;
+mod naming;
 mod outputs;
 mod partitions;
 mod single;
@@ -17,8 +19,11 @@ mod writer;
 use arrow_array::RecordBatch;
 
 pub use data_file::{ColumnSummary, DataFile};
-pub(crate) use files::Naming;
+pub(crate) use durable::{sync_folder, sync_folders_above};
+pub(crate) use naming::Naming;
+pub use naming::is_table_file;
 pub use single::FileWriter;
+pub(crate) use spec::DEFAULT_FILE_BYTES;
 pub use spec::{SortKey, WriteSpec};
 pub use writer::PartitionedWriter;
 

@@ -6,14 +6,14 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use futures::{StreamExt, TryStreamExt, stream};
 use lakebed_core::{Context, Error, Result};
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
+use super::durable::{sync_all, sync_folder};
 use super::upload::{Publish, Upload};
 use crate::Location;
-use crate::runtime::{Gauge, blocking, clean_up_later, handle, lock};
+use crate::runtime::{Gauge, clean_up_later, handle, lock};
 use crate::store::CONCURRENT_REQUESTS;
 
 pub(crate) struct Outputs {
@@ -68,6 +68,12 @@ impl Outputs {
         let file = state.create_file(&local).context(|| &location)?;
         state.files.push(local);
         Ok(Sink::Local(BufWriter::with_capacity(64 << 10, file)))
+    }
+
+    /// Makes a local root now, to be removed with the rest if it was not there.
+    pub fn create_root(&self) -> Result<()> {
+        let Some(root) = self.root.local_path() else { return Ok(()) };
+        lock(&self.state).create_folder(&root).context(|| &self.root)
     }
 
     /// Fails if an upload has, or if the write has been given up. Long steps ask now and then.
@@ -138,7 +144,7 @@ impl State {
         for _ in 0..3 {
             match File::create_new(path) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                    self.create_folders(path)?
+                    path.parent().map_or(Ok(()), |folder| self.create_folder(folder))?
                 }
                 created => return created,
             }
@@ -146,23 +152,11 @@ impl State {
         File::create_new(path)
     }
 
-    fn create_folders(&mut self, file: &Path) -> io::Result<()> {
-        let missing: Vec<_> =
-            file.ancestors().skip(1).take_while(|folder| !folder.exists()).collect();
+    fn create_folder(&mut self, folder: &Path) -> io::Result<()> {
+        let missing: Vec<_> = folder.ancestors().take_while(|folder| !folder.exists()).collect();
         self.folders.extend(missing.iter().rev().map(|folder| folder.to_path_buf()));
-        missing.first().map_or(Ok(()), fs::create_dir_all)
+        fs::create_dir_all(folder)
     }
-}
-
-/// Syncs side by side, which lets the file system put many into one journal commit.
-async fn sync_all(paths: Vec<PathBuf>, sync: fn(&Path) -> io::Result<()>) -> Result<()> {
-    let sync = |path: PathBuf| blocking(move || sync(&path).context(|| path.display()));
-    stream::iter(paths).map(sync).buffer_unordered(8).try_collect().await
-}
-
-/// Only Unix needs, or allows, syncing a folder's entries.
-pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {
-    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
 }
 
 impl Sink {

@@ -6,9 +6,8 @@ use arrow_array::RecordBatch;
 use lakebed_core::{Context, Error, Result};
 use tempfile::TempPath;
 
-use super::outputs::sync_folder;
 use super::upload::Publish;
-use super::{DataFile, Naming, PartitionedWriter, WriteSpec};
+use super::{DataFile, Naming, PartitionedWriter, WriteSpec, sync_folder};
 use crate::runtime::blocking;
 use crate::{Location, Resources};
 

@@ -11,6 +11,8 @@ use super::constraint::Constraint;
 use crate::transform::{resolve_name, split_list};
 use crate::{ColumnMapping, PartitionField, Transform};
 
+pub(crate) const DEFAULT_FILE_BYTES: u64 = 128 << 20;
+
 /// All that a writer needs to know of a table, as a plain value. Columns go by the table's names.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[must_use]
@@ -36,7 +38,7 @@ impl WriteSpec {
             store_partition_columns: false,
             sort_order: Vec::new(),
             constraints: Vec::new(),
-            target_file_bytes: 128 << 20,
+            target_file_bytes: DEFAULT_FILE_BYTES,
             parquet: WriteOptions::default(),
             folder: String::new(),
         }
