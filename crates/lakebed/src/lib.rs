@@ -1,1 +1,30 @@
-//! Lakehouse tables without a JVM: one API over Parquet files, Hive folders and Delta Lake
+#![doc = include_str!("../README.md")]
+
+mod alter;
+mod create;
+mod describe;
+mod detect;
+mod format;
+mod formats;
+mod history;
+mod scan;
+mod table;
+mod target;
+mod write;
+
+pub use lakebed_core::{Error, ErrorKind, Limits, Predicate, Result, col};
+pub use lakebed_partition::{
+    Count, Location, Plan, Query, Resources, ScanMetrics, ScanStream, StorageOptions, parquet,
+};
+pub use {arrow_array, arrow_schema};
+pub use {lakebed_core as core, lakebed_delta as delta, lakebed_partition as partition};
+
+pub use crate::alter::Alter;
+pub use crate::create::Create;
+pub use crate::describe::{ColumnDescription, Description};
+pub use crate::format::Format;
+pub use crate::history::{At, HistoryEntry};
+pub use crate::scan::{FileEntry, Scan};
+pub use crate::table::Table;
+pub use crate::target::{IntoTarget, Target};
+pub use crate::write::{Committed, Mode, WriteOptions, Writer};

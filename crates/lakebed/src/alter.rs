@@ -1,0 +1,118 @@
+//! Changes to a table's definition, none of which rewrites data.
+
+use arrow_schema::DataType;
+
+use crate::formats::{self, Backend};
+use crate::{Committed, Result, Table};
+
+/// Changes that [`Table::alter`] makes in order, as one commit.
+///
+/// A column is named by its top-level name, or by a path such as `address.zip`,
+/// `items.element.price` or `scores.value`.
+///
+/// ```
+/// use lakebed::Alter;
+/// use lakebed::arrow_schema::DataType;
+///
+/// let changes = Alter::default()
+///     .rename_column("amt", "amount")
+///     .widen_column("amount", DataType::Int64)
+///     .upgrade_protocol(true);
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Alter {
+    pub(crate) changes: Vec<Change>,
+    pub(crate) upgrade_protocol: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Change {
+    AddColumn(String, DataType),
+    RenameColumn(String, String),
+    DropColumn(String),
+    WidenColumn(String, DataType),
+    Set(String, String),
+    Unset(String),
+    Describe(String),
+    DescribeColumn(String, String),
+    AddConstraint(String, String),
+    DropConstraint(String),
+}
+
+impl Alter {
+    fn then(mut self, change: Change) -> Self {
+        self.changes.push(change);
+        self
+    }
+
+    /// Adds a nullable column or struct field, last. Older rows read it as null.
+    pub fn add_column(self, name: impl Into<String>, data_type: DataType) -> Self {
+        self.then(Change::AddColumn(name.into(), data_type))
+    }
+
+    /// Renames a column or struct field.
+    pub fn rename_column(self, name: impl Into<String>, new_name: impl Into<String>) -> Self {
+        self.then(Change::RenameColumn(name.into(), new_name.into()))
+    }
+
+    /// Drops a column or struct field. Adding the name again does not bring its values back.
+    pub fn drop_column(self, name: impl Into<String>) -> Self {
+        self.then(Change::DropColumn(name.into()))
+    }
+
+    /// Gives a column a wider type, such as `long` for `int`.
+    pub fn widen_column(self, name: impl Into<String>, data_type: DataType) -> Self {
+        self.then(Change::WidenColumn(name.into(), data_type))
+    }
+
+    /// Sets a property.
+    pub fn set(self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        self.then(Change::Set(key.into(), value.into()))
+    }
+
+    /// Removes a property.
+    pub fn unset(self, key: impl Into<String>) -> Self {
+        self.then(Change::Unset(key.into()))
+    }
+
+    /// Sets the table's description. An empty text removes it.
+    pub fn describe(self, text: impl Into<String>) -> Self {
+        self.then(Change::Describe(text.into()))
+    }
+
+    /// Sets a column's description. An empty text removes it.
+    pub fn describe_column(self, name: impl Into<String>, text: impl Into<String>) -> Self {
+        self.then(Change::DescribeColumn(name.into(), text.into()))
+    }
+
+    /// Delta only: adds a CHECK constraint, if every row satisfies the SQL `condition`.
+    pub fn add_constraint(self, name: impl Into<String>, condition: impl Into<String>) -> Self {
+        self.then(Change::AddConstraint(name.into(), condition.into()))
+    }
+
+    /// Delta only: removes a CHECK constraint.
+    pub fn drop_constraint(self, name: impl Into<String>) -> Self {
+        self.then(Change::DropConstraint(name.into()))
+    }
+
+    /// Allows a change that locks older Delta readers out: a rename, a drop or a widening.
+    pub fn upgrade_protocol(self, upgrade_protocol: bool) -> Self {
+        Self { upgrade_protocol, ..self }
+    }
+}
+
+impl Table {
+    /// Changes the table's definition, and moves to the result.
+    ///
+    /// # Errors
+    /// `InvalidInput` for a change that cannot be made, `Unsupported` for one that the format
+    /// lacks, and `Conflict` if another writer changed the definition first.
+    pub async fn alter(&mut self, alter: Alter) -> Result<Committed> {
+        let landed = match &self.backend {
+            Backend::Delta(table) => formats::delta::alter(table, alter).await?,
+            Backend::File(_) | Backend::Hive(_) => return Err(self.lacks("definition to alter")),
+        };
+        self.adopt(landed).await
+    }
+}

@@ -1,0 +1,116 @@
+//! Finding out what a target is by looking.
+
+use lakebed_partition::{HiveFolder, is_table_file};
+
+use crate::{Error, Format, Location, Result, Target, delta, format};
+
+/// What lies at a location.
+pub(crate) enum Found {
+    Nothing,
+    /// The data files of a table whose first commit has not happened. They are no Hive folder:
+    /// their write failed, or is still going on.
+    Uncommitted,
+    One(Format),
+}
+
+impl Target {
+    /// The format of what is here now, or `None` if nothing is.
+    ///
+    /// # Errors
+    /// `InvalidInput` if it is not of the format that was asked for, or if it is of two formats
+    /// and none was asked for. `Unsupported` for a Hudi table.
+    pub async fn detect(&self) -> Result<Option<Format>> {
+        Ok(match self.look().await? {
+            Found::One(format) => Some(format),
+            Found::Nothing | Found::Uncommitted => None,
+        })
+    }
+
+    pub(crate) async fn look(&self) -> Result<Found> {
+        let found = look(&self.location, self.format).await?;
+        match (&found, self.format) {
+            (Found::One(found), Some(asked)) if *found != asked => {
+                let message = format!("is {}, not {}", found.with_article(), asked.with_article());
+                Err(Error::invalid_input(message).context(self))
+            }
+            _ => Ok(found),
+        }
+    }
+
+    /// Refuses a new table inside another, whose clean-up would take its files for orphans.
+    pub(crate) async fn check_room(&self) -> Result<()> {
+        match HiveFolder::new(&self.location).check_no_table().await {
+            // A table that has just appeared in this very place is one to join.
+            Err(error) if self.detect().await?.is_none() => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// The format that a new table here gets.
+    pub(crate) fn new_format(&self) -> Format {
+        let by_name =
+            if is_parquet(self.location.name()) { Format::Parquet } else { Format::Delta };
+        self.format.unwrap_or(by_name)
+    }
+}
+
+async fn look(location: &Location, asked: Option<Format>) -> Result<Found> {
+    if location.head().await?.is_some() {
+        return Ok(Found::One(Format::Parquet));
+    }
+    if asked == Some(Format::Hive) {
+        let has_files = first_file(location).await?.is_some();
+        return Ok(if has_files { Found::One(Format::Hive) } else { Found::Nothing });
+    }
+    if let Some(format) = table_format(location, asked).await? {
+        return Ok(Found::One(format));
+    }
+    match first_file(location).await? {
+        None => Ok(Found::Nothing),
+        Some(name) if !is_table_file(&name) => Ok(Found::One(Format::Hive)),
+        Some(_) => {
+            let files = HiveFolder::new(location).files(None).await;
+            // The first commit may have landed meanwhile.
+            if let Some(format) = table_format(location, asked).await? {
+                return Ok(Found::One(format));
+            }
+            let is_foreign = |path: &str| is_parquet(path) && !is_table_file(file_name(path));
+            let is_hive = files?.iter().any(|file| is_foreign(&file.path));
+            Ok(if is_hive { Found::One(Format::Hive) } else { Found::Uncommitted })
+        }
+    }
+}
+
+async fn table_format(root: &Location, _asked: Option<Format>) -> Result<Option<Format>> {
+    if delta::Table::exists(root).await? {
+        return Ok(Some(Format::Delta));
+    }
+    match root.join(".hoodie/hoodie.properties")?.head().await? {
+        Some(_) => Err(format::hudi().context(root)),
+        None => Ok(None),
+    }
+}
+
+/// The name of one file that is not hidden, found with as few listings as may be.
+async fn first_file(root: &Location) -> Result<Option<String>> {
+    let is_visible = |name: &str| !name.starts_with(['.', '_']) || name.contains('=');
+    let mut folders = vec![root.clone()];
+    while let Some(folder) = folders.pop() {
+        let listing = folder.list().await?;
+        if let Some(file) = listing.files.into_iter().find(|file| is_visible(&file.path)) {
+            return Ok(Some(file.path));
+        }
+        for name in listing.folders.iter().rev().filter(|name| is_visible(name)) {
+            folders.push(folder.join(name)?);
+        }
+    }
+    Ok(None)
+}
+
+fn is_parquet(name: &str) -> bool {
+    name.to_ascii_lowercase().ends_with(".parquet")
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}

@@ -1,0 +1,45 @@
+//! A Hive folder.
+
+use arrow_schema::SchemaRef;
+use lakebed_partition::{HiveFolder, HiveMode, HiveWriteOptions, HiveWriter};
+
+use super::Landed;
+use crate::write::Sink;
+use crate::{Format, Location, Mode, Result, Target, WriteOptions};
+
+pub fn folder(target: &Target, root: &Location) -> HiveFolder {
+    let is_asked_for = target.format == Some(Format::Hive);
+    let folder = HiveFolder::new(root).limits(target.limits).allow_tables(is_asked_for);
+    let declared = target.partition_types.iter().cloned();
+    declared.fold(folder, |folder, (name, data_type)| folder.declare(name, data_type))
+}
+
+pub async fn sink(
+    folder: &HiveFolder,
+    incoming: &SchemaRef,
+    options: WriteOptions,
+) -> Result<Sink> {
+    let mut hive = HiveWriteOptions::default()
+        .parquet(options.for_plain_files(Format::Hive)?)
+        .sort_by(options.sort_keys(incoming)?)
+        .evolve_schema(options.evolve_schema);
+    if let Some(fields) = options.partition_fields(incoming, Format::Hive)? {
+        hive = hive.partition_by(fields);
+    }
+    if let Some(bytes) = options.target_file_bytes {
+        hive = hive.target_file_bytes(bytes);
+    }
+    let mode = match options.mode {
+        Mode::Append => HiveMode::Append,
+        Mode::Overwrite => HiveMode::Overwrite,
+        Mode::OverwritePartitions => HiveMode::OverwritePartitions,
+        Mode::ReplaceWhere(predicate) => HiveMode::ReplaceWhere(predicate),
+    };
+    let writer = folder.writer(incoming, hive.mode(mode).resources(options.resources)).await?;
+    Ok(Sink::Hive(Box::new(writer)))
+}
+
+pub async fn commit(writer: HiveWriter) -> Result<Landed> {
+    let written = writer.finish().await?;
+    Ok(Landed::plain_files(Format::Hive, &written.added, written.removed.len()))
+}

@@ -1,0 +1,42 @@
+//! One module for each format, which puts this crate's words into that format's own.
+
+pub mod delta;
+pub mod file;
+pub mod hive;
+
+use lakebed_partition::{DataFile, HiveFolder, ParquetFile};
+
+use crate::{Committed, Error, Format};
+
+#[derive(Clone, Debug)]
+pub enum Backend {
+    File(ParquetFile),
+    Hive(HiveFolder),
+    Delta(crate::delta::Table),
+}
+
+/// A commit, and the table as it left it, if the format has versions.
+pub struct Landed {
+    pub committed: Committed,
+    pub backend: Option<Backend>,
+}
+
+impl Landed {
+    fn plain_files(format: Format, added: &[DataFile], removed: usize) -> Self {
+        let committed = Committed {
+            format,
+            version: None,
+            changed: !added.is_empty() || removed > 0,
+            rows: added.iter().map(|file| file.rows).sum(),
+            files: added.len() as u64,
+            bytes: added.iter().map(|file| file.size).sum(),
+            files_removed: removed as u64,
+            warning: None,
+        };
+        Self { committed, backend: None }
+    }
+}
+
+pub fn no_iceberg() -> Error {
+    Error::unsupported("Iceberg tables are not supported")
+}

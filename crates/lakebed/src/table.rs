@@ -1,0 +1,167 @@
+//! One type for a table of any format, and how to open it.
+
+use arrow_schema::SchemaRef;
+use lakebed_partition::ParquetFile;
+
+use crate::detect::Found;
+use crate::formats::{self, Backend, Landed};
+use crate::{At, Committed, Error, Format, IntoTarget, Location, Result, Target};
+
+/// A Parquet file, a Hive folder, or one version of a Delta or Iceberg table. Cloning is cheap.
+///
+/// A Delta or Iceberg table stays at its version until it is [refreshed](Self::refresh) or written
+/// through. See the [crate's documentation](crate) for an example.
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub(crate) target: Target,
+    pub(crate) backend: Backend,
+}
+
+impl Table {
+    /// Opens the latest version of whatever is at `target`.
+    ///
+    /// # Errors
+    /// `NotFound` if nothing is, `Corrupt` if its footer or metadata is damaged, and `Unsupported`
+    /// if it needs a feature that Lakebed lacks. Also those of [`Target::detect`].
+    pub async fn open(target: impl IntoTarget) -> Result<Self> {
+        Self::open_at(target, At::Latest).await
+    }
+
+    /// Opens any version that the table retains.
+    ///
+    /// # Errors
+    /// As [`open`](Self::open), and for a version that is not there, an error that says which are.
+    pub async fn open_at(target: impl IntoTarget, at: At) -> Result<Self> {
+        let target = target.into_target()?;
+        let problem = match target.look().await? {
+            Found::One(format) => return Self::load(target, format, &at).await,
+            Found::Nothing => "there is no such file or table",
+            Found::Uncommitted => {
+                "holds only the files of a table that was never committed; --format hive reads them"
+            }
+        };
+        Err(Error::not_found(problem).context(target))
+    }
+
+    /// As [`open`](Self::open), but `None` if nothing is there. A table that is there but lacks
+    /// one of its files is still an error.
+    ///
+    /// # Errors
+    /// As [`open`](Self::open).
+    pub async fn find(target: impl IntoTarget) -> Result<Option<Self>> {
+        let target = target.into_target()?;
+        match target.detect().await? {
+            Some(format) => Self::load(target, format, &At::Latest).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    pub(crate) async fn load(target: Target, format: Format, at: &At) -> Result<Self> {
+        let location = &target.location;
+        let backend = match (format, at) {
+            (Format::Delta, _) => Backend::Delta(formats::delta::open(location, at).await?),
+            (Format::Iceberg, _) => return Err(formats::no_iceberg()),
+            (_, At::Ref(_)) => return Err(format.needs_iceberg("a tag or branch").context(target)),
+            (_, At::Version(_) | At::Time(_)) => {
+                return Err(format.lacks("versions").context(target));
+            }
+            (Format::Parquet, _) => {
+                Backend::File(ParquetFile::open_with(location, target.limits).await?)
+            }
+            (Format::Hive, _) => Backend::Hive(formats::hive::folder(&target, location)),
+        };
+        Ok(Self { target, backend })
+    }
+
+    /// Another version of this table.
+    ///
+    /// # Errors
+    /// As [`open_at`](Self::open_at).
+    pub async fn at(&self, at: At) -> Result<Self> {
+        Self::load(self.target.clone(), self.format(), &at).await
+    }
+
+    /// Moves to the latest version. A Delta table reads only the commits that are new to it.
+    ///
+    /// # Errors
+    /// As [`open`](Self::open).
+    pub async fn refresh(&mut self) -> Result<()> {
+        match &mut self.backend {
+            Backend::Delta(table) => table.refresh().await,
+            _ => self.at(At::Latest).await.map(|latest| *self = latest),
+        }
+    }
+
+    /// How it is stored.
+    pub fn format(&self) -> Format {
+        match self.backend {
+            Backend::File(_) => Format::Parquet,
+            Backend::Hive(_) => Format::Hive,
+            Backend::Delta(_) => Format::Delta,
+        }
+    }
+
+    /// The file, or the table's folder.
+    pub fn location(&self) -> &Location {
+        &self.target.location
+    }
+
+    /// The Delta version or the Iceberg snapshot id. A file, a Hive folder and an Iceberg table
+    /// that has never been written to have none.
+    pub fn version(&self) -> Option<i64> {
+        match &self.backend {
+            Backend::File(_) | Backend::Hive(_) => None,
+            Backend::Delta(table) => Some(table.version().cast_signed()),
+        }
+    }
+
+    /// The columns. Only a Hive folder has to read anything for this: the footer of every file.
+    ///
+    /// # Errors
+    /// Fails if a Hive folder's files are damaged, or disagree on a column's type.
+    pub async fn schema(&self) -> Result<SchemaRef> {
+        Ok(match &self.backend {
+            Backend::File(file) => file.schema().clone(),
+            Backend::Hive(folder) => folder.schema().await?,
+            Backend::Delta(table) => table.schema().clone(),
+        })
+    }
+
+    /// What new rows are partitioned by, such as `["region", "day(ts)"]`.
+    ///
+    /// # Errors
+    /// Fails if a Hive folder cannot be listed, or its folders disagree.
+    pub async fn partitioning(&self) -> Result<Vec<String>> {
+        Ok(match &self.backend {
+            Backend::File(_) => Vec::new(),
+            Backend::Hive(folder) => {
+                folder.partitioning().await?.iter().map(ToString::to_string).collect()
+            }
+            Backend::Delta(table) => table.partition_columns().to_vec(),
+        })
+    }
+
+    /// The Delta table beneath, for what only Delta has.
+    pub fn as_delta(&self) -> Option<&crate::delta::Table> {
+        match &self.backend {
+            Backend::Delta(table) => Some(table),
+            _ => None,
+        }
+    }
+
+    /// Moves to the state that a commit left.
+    pub(crate) async fn adopt(
+        &mut self,
+        Landed { committed, backend }: Landed,
+    ) -> Result<Committed> {
+        match backend {
+            Some(backend) => self.backend = backend,
+            None => self.refresh().await?,
+        }
+        Ok(committed)
+    }
+
+    pub(crate) fn lacks(&self, what: &str) -> Error {
+        self.format().lacks(what).context(&self.target)
+    }
+}

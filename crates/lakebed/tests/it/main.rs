@@ -1,0 +1,6 @@
+//! Tests of the `Table` API.
+
+mod common;
+mod conformance;
+mod detection;
+mod refusals;
