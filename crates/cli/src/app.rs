@@ -1,0 +1,131 @@
+//! The flags that every command takes, and printing results as they say.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+use std::num::NonZeroUsize;
+
+use arrow_schema::DataType;
+use lakebed::{Committed, Error, Format, Resources, Table, Target};
+use serde::{Serialize, Serializer};
+use tokio::runtime::{Builder, Runtime};
+
+use crate::draw::{FAINT, STRONG, escape, paint};
+use crate::failure::{Outcome, warn};
+use crate::units::{bytes, counted, parse_bytes};
+
+/// More would only exhaust the process's memory for stacks.
+const MAX_THREADS: usize = 1024;
+/// These only move bytes. Decoding and encoding run on the pool that `--threads` sizes.
+const MAX_IO_THREADS: usize = 4;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct App {
+    /// Print the result as one JSON value
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// The threads that decode and encode [default: one for each core]
+    #[arg(long, global = true, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// The memory that rows may take; scans wait and writes spill to stay within it [default: 512MiB]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = parse_bytes)]
+    memory_limit: Option<u64>,
+    /// What the target is, or is to be: parquet, hive, delta or iceberg [default: found by looking]
+    #[arg(long, global = true)]
+    format: Option<Format>,
+    /// The type of a Hive folder's partition column, such as month:string (repeats) [default: inferred]
+    #[arg(long, global = true, value_name = "NAME:TYPE", value_parser = typed_name)]
+    partition_type: Vec<(String, DataType)>,
+}
+
+impl App {
+    pub fn start_threads(&self) -> Outcome<Runtime> {
+        let threads = self.threads.map_or_else(std::thread::available_parallelism, Ok)?.get();
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.min(MAX_THREADS));
+        pool.build_global().map_err(|error| Error::limit_exceeded(error).context("--threads"))?;
+        Ok(Builder::new_multi_thread()
+            .worker_threads(threads.min(MAX_IO_THREADS))
+            .enable_all()
+            .build()?)
+    }
+
+    pub fn resources(&self) -> Resources {
+        match self.memory_limit {
+            Some(size) => Resources::default().with_memory(size.try_into().unwrap_or(usize::MAX)),
+            None => Resources::default(),
+        }
+    }
+
+    pub async fn target(&self, text: &str) -> lakebed::Result<Target> {
+        let mut target = Target::new(text)?;
+        if let Some(format) = self.format {
+            target = target.with_format(format);
+        }
+        let declared = self.partition_type.iter().cloned();
+        Ok(declared.fold(target, |target, (name, it)| target.with_partition_type(name, it)))
+    }
+
+    /// Prints `value` under `--json`, and otherwise `text`.
+    pub fn print(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> Outcome {
+        if self.json { print_json(|to| value.serialize(to)) } else { print_text(text()) }
+    }
+
+    /// Reports a commit that added rows.
+    pub fn report(&self, committed: &Committed, verb: &str, target: &Target) -> Outcome {
+        let (rows, files) = (counted(committed.rows, "row"), counted(committed.files, "file"));
+        let action = format!("{verb} {rows} ({files}, {}) into", bytes(committed.bytes));
+        self.report_change(committed, &action, target)
+    }
+
+    /// Reports a commit, as in `Altered the Delta table orders, now at version 3`.
+    pub fn report_change(&self, committed: &Committed, action: &str, target: &Target) -> Outcome {
+        committed.warning.iter().for_each(warn);
+        self.print(committed, || {
+            let (action, tense) = match committed.changed {
+                true => (action, "now"),
+                false => ("Nothing to change in", "still"),
+            };
+            let name = paint(STRONG, escape(&target.to_string()));
+            let version =
+                committed.version.map(|version| format!(", {tense} at version {version}"));
+            format!(
+                "{action} the {} {name}{}",
+                committed.format.noun(),
+                version.unwrap_or_default()
+            )
+        })
+    }
+}
+
+type JsonOut =
+    serde_json::Serializer<BufWriter<io::Stdout>, serde_json::ser::PrettyFormatter<'static>>;
+
+fn print_json(write: impl FnOnce(&mut JsonOut) -> serde_json::Result<()>) -> Outcome {
+    let mut json = serde_json::Serializer::pretty(BufWriter::new(io::stdout()));
+    write(&mut json).map_err(io::Error::from)?;
+    let mut out = json.into_inner();
+    writeln!(out)?;
+    Ok(out.flush()?)
+}
+
+/// Prints a JSON list, making each item only as it is written.
+pub fn print_json_list(items: impl Iterator<Item: Serialize>) -> Outcome {
+    print_json(|to| to.collect_seq(items))
+}
+
+pub fn print_text(text: impl Display) -> Outcome {
+    Ok(writeln!(anstream::stdout(), "{text}")?)
+}
+
+/// `flights  Delta table, version 3`
+pub fn heading(name: &str, table: &Table) -> String {
+    let version = table.version().map(|version| format!(", version {version}")).unwrap_or_default();
+    let kind = paint(FAINT, format_args!("{}{version}", table.format().noun()));
+    format!("{}  {kind}", paint(STRONG, escape(name)))
+}
+
+fn typed_name(text: &str) -> lakebed::Result<(String, DataType)> {
+    let (name, data_type) =
+        text.split_once(':').ok_or_else(|| Error::invalid_input("expected NAME:TYPE"))?;
+    Ok((name.trim().into(), lakebed::core::parse_type(data_type)?))
+}

@@ -1,0 +1,40 @@
+//! One module for each command, with its `Args` and its `run`.
+
+mod alter;
+mod changes;
+mod explain;
+mod files;
+mod history;
+mod inspect;
+mod restore;
+mod scan;
+
+use crate::app::App;
+use crate::failure::Outcome;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Scan(scan::Args),
+    Explain(explain::Args),
+    Files(files::Args),
+    Inspect(inspect::Args),
+    History(history::Args),
+    Changes(changes::Args),
+    Alter(alter::Args),
+    Restore(restore::Args),
+}
+
+impl Command {
+    pub async fn run(self, app: &App) -> Outcome {
+        match self {
+            Self::Scan(args) => scan::run(args, app).await,
+            Self::Explain(args) => explain::run(args, app).await,
+            Self::Files(args) => files::run(args, app).await,
+            Self::Inspect(args) => inspect::run(args, app).await,
+            Self::History(args) => history::run(args, app).await,
+            Self::Changes(args) => changes::run(args, app).await,
+            Self::Alter(args) => alter::run(args, app).await,
+            Self::Restore(args) => restore::run(args, app).await,
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Tests of the built `lakebed` command.
+
+mod bad_input;
+mod common;
+mod explain;
+mod inspect;
+mod process;
+mod scan;
+mod versions;

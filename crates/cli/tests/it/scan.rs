@@ -1,0 +1,124 @@
+//! `scan` and `files`.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Int32Array, RecordBatch, StringArray, record_batch};
+use arrow_ipc::reader::StreamReader;
+use lakebed::{Format, Target, WriteOptions};
+use serde_json::json;
+
+use crate::common::Sandbox;
+
+#[test]
+fn rows_print_as_an_aligned_table() {
+    let expected = "\
+id  amount  region
+──  ──────  ──────
+ 3    3100  north
+ 4    NULL  south
+2 rows
+";
+    assert_eq!(Sandbox::with_orders().ok("scan orders.parquet --where 'id > 2'"), expected);
+}
+
+#[test]
+fn rows_print_as_csv_json_lines_or_one_json_list() {
+    let sandbox = Sandbox::with_orders();
+    let scan = "scan orders.parquet --columns 'region, amount' --where 'id > 2'";
+    assert_eq!(sandbox.ok(&format!("{scan} --output csv")), "region,amount\nnorth,3100\nsouth,\n");
+    let line = sandbox.ok(&format!("{scan} --output jsonl --limit 1"));
+    assert_eq!(line, "{\"region\":\"north\",\"amount\":3100}\n");
+    let list = json!([{"region": "north", "amount": 3100}, {"region": "south", "amount": null}]);
+    assert_eq!(sandbox.json(scan), list);
+    assert_eq!(sandbox.ok(&format!("{scan} --output null")), "");
+    assert_eq!(sandbox.json(&format!("{scan} --output null")), json!({"rows": 2}));
+}
+
+#[test]
+fn no_rows_still_give_a_header_or_an_empty_list() {
+    let sandbox = Sandbox::with_orders();
+    let scan = "scan orders --columns id --where '-1 > id'";
+    assert_eq!(sandbox.ok(scan), "id\n──\n0 rows\n");
+    assert_eq!(sandbox.ok(&format!("{scan} --output csv")), "id\n");
+    assert_eq!(sandbox.json(scan), json!([]));
+}
+
+#[test]
+fn a_long_table_has_one_header_and_every_row() {
+    let sandbox = Sandbox::new();
+    let rows = RecordBatch::try_from_iter([("n", Arc::new(Int32Array::from(vec![7; 2000])) as _)])
+        .unwrap();
+    sandbox.store("long.parquet", rows, WriteOptions::default());
+    assert_eq!(
+        sandbox.ok("scan long.parquet"),
+        format!("n\n─\n{}2,000 rows\n", "7\n".repeat(2000))
+    );
+}
+
+#[test]
+fn arrow_output_carries_only_the_strings_of_its_rows() {
+    let sandbox = Sandbox::new();
+    let notes =
+        StringArray::from_iter_values((0..10_000).map(|n| format!("a longer note, no. {n}")));
+    let rows = RecordBatch::try_from_iter([("note", Arc::new(notes) as _)]).unwrap();
+    sandbox.store("notes.parquet", rows, WriteOptions::default());
+
+    let stream = sandbox.run("scan notes.parquet --limit 2 --output arrow").stdout;
+    assert!(stream.len() < 2000, "{} bytes", stream.len());
+    let batch = StreamReader::try_new(&stream[..], None).unwrap().next().unwrap().unwrap();
+    assert_eq!(batch.column(0).as_string_view().value(1), "a longer note, no. 1");
+}
+
+#[test]
+fn control_characters_never_reach_a_terminal() {
+    let sandbox = Sandbox::new();
+    let rows = record_batch!(("a\u{1b}[2Jb", Utf8, ["x\n\u{1b}]0;title\u{7}\u{202e}y"])).unwrap();
+    sandbox.store("odd.parquet", rows, WriteOptions::default());
+    for line in ["scan odd.parquet", "inspect odd.parquet --pages"] {
+        let text = sandbox.ok(line);
+        assert!(
+            text.contains(r"a\u{1b}[2Jb") && text.contains(r"x\n\u{1b}]0;title\u{7}\u{202e}y"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_name_with_a_comma_is_quoted() {
+    let sandbox = Sandbox::new();
+    let rows = record_batch!(("a,b", Int32, [1]), ("c", Utf8, ["=1+1"])).unwrap();
+    sandbox.store("odd.parquet", rows, WriteOptions::default());
+    let csv = sandbox.ok("scan odd.parquet --columns 'c,\"a,b\"' --output csv --escape-formulas");
+    assert_eq!(csv, "c,\"a,b\"\n'=1+1,1\n");
+}
+
+#[test]
+fn files_plans_without_opening_any() {
+    let sandbox = Sandbox::with_orders();
+    let files = sandbox.json("files orders --where 'amount > 2000'");
+    let [file] = &files.as_array().unwrap()[..] else { panic!("{files}") };
+    let path = file["path"].as_str().unwrap();
+    assert_eq!(
+        *file,
+        json!({"path": path, "size": std::fs::metadata(path).unwrap().len(), "rows": 2})
+    );
+
+    std::fs::remove_file(path).unwrap();
+    assert_eq!(sandbox.json("files orders --where 'amount > 2000'"), files);
+    let text = sandbox.ok("files orders");
+    assert!(text.contains("  region=north/") && text.ends_with(", 4 rows\n"), "{text}");
+}
+
+#[test]
+fn a_partition_type_can_be_declared() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir_all(sandbox.path("lake/month=01")).unwrap();
+    let file = Target::new(sandbox.path("lake/month=01/0")).unwrap().with_format(Format::Parquet);
+    sandbox.store_as(file, record_batch!(("id", Int64, [1])).unwrap(), WriteOptions::default());
+    assert_eq!(sandbox.json("scan lake"), json!([{"id": 1, "month": 1}]));
+    assert_eq!(
+        sandbox.json("scan lake --partition-type month:string"),
+        json!([{"id": 1, "month": "01"}])
+    );
+}
