@@ -38,7 +38,7 @@ impl DeletionVector {
         let bad = |why: &str| Error::corrupt(format!("bad deletion vector: {why}"));
         let path = match self.storage_type.as_str() {
             "i" => {
-                let bytes = decode(text).filter(|bytes| bytes.len() >= size as usize);
+                let bytes = z85::decode(text).ok().filter(|bytes| bytes.len() >= size as usize);
                 let mut bytes = bytes.ok_or_else(|| bad("its inline data is cut or not Z85"))?;
                 bytes.truncate(size as usize);
                 return Ok(Bitmap::Inline {
@@ -48,7 +48,7 @@ impl DeletionVector {
             }
             "u" => {
                 let parts = text.split_at_checked(text.len().saturating_sub(ENCODED_ID));
-                let id = parts.and_then(|(_, id)| Uuid::from_slice(&decode(id)?).ok());
+                let id = parts.and_then(|(_, id)| Uuid::from_slice(&z85::decode(id).ok()?).ok());
                 match (parts, id) {
                     (Some(("", _)), Some(id)) => file_name(id),
                     (Some((folder, _)), Some(id)) => format!("{folder}/{}", file_name(id)),
@@ -78,13 +78,6 @@ fn portable(bytes: &[u8]) -> Option<Vec<u8>> {
         portable.extend(bucket);
     }
     rest.is_empty().then_some(portable)
-}
-
-/// Z85 proper. The library would take a last group that starts with `#` for its own padding.
-fn decode(text: &str) -> Option<Vec<u8>> {
-    let mut bytes = z85::decode(format!("{text}00000")).ok()?;
-    bytes.truncate(bytes.len().checked_sub(4)?);
-    Some(bytes)
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! The parsers of untrusted bytes, without I/O, for the fuzz targets.
 
-use lakebed_core::{Filter, Result, col};
+use lakebed_core::{Error, Filter, Result, col};
 use lakebed_partition::{Bitmap, Location, Query, ScanSpec};
 
 use crate::Table;
@@ -34,8 +34,9 @@ pub fn commit(bytes: &[u8]) -> Result<()> {
     files.live.iter().try_for_each(|row| table.task(&spec, &files.action(*row)).map(drop))
 }
 
-/// Takes `text` as a `schemaString`, which must survive being written again.
-pub fn schema(text: &str) -> Result<()> {
+/// Takes `bytes` as a `schemaString`, which must survive being written again.
+pub fn schema(bytes: &[u8]) -> Result<()> {
+    let text = str::from_utf8(bytes).map_err(Error::corrupt)?;
     let fields = schema::parse(text)?;
     assert_eq!(schema::parse(&schema::to_string(&fields)).ok().as_ref(), Some(&fields));
     for mode in ["none", "name", "id"] {

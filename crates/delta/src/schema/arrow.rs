@@ -80,6 +80,11 @@ pub(crate) fn from_arrow(field: &ArrowField) -> Result<Field> {
     Converter { column: field.name() }.field(field, 0)
 }
 
+/// Arrow lets a column of the null type call itself required.
+fn is_nullable(field: &ArrowField) -> bool {
+    field.is_nullable() || field.data_type().is_null()
+}
+
 struct Converter<'a> {
     column: &'a str,
 }
@@ -88,7 +93,7 @@ impl Converter<'_> {
     fn field(&self, field: &ArrowField, depth: usize) -> Result<Field> {
         let data_type = self.type_of(field, depth).context(|| format!("column `{}`", field.name()));
         let mut converted = Field::new(field.name(), data_type?);
-        converted.nullable = field.is_nullable();
+        converted.nullable = is_nullable(field);
         let comment = field.metadata().get(COMMENT);
         converted.metadata.extend(comment.map(|text| (COMMENT.into(), text.as_str().into())));
         Ok(converted)
@@ -139,13 +144,13 @@ impl Converter<'_> {
             | ListView(item)
             | LargeListView(item)
             | FixedSizeList(item, _) => {
-                Type::Array { element: child(item)?, contains_null: item.is_nullable() }
+                Type::Array { element: child(item)?, contains_null: is_nullable(item) }
             }
             Map(entry, _) => match entry.data_type() {
                 Struct(parts) if parts.len() == 2 => Type::Map {
                     key: child(&parts[0])?,
                     value: child(&parts[1])?,
-                    contains_null: parts[1].is_nullable(),
+                    contains_null: is_nullable(&parts[1]),
                 },
                 _ => return Err(self.refuse(data_type)),
             },

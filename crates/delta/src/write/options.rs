@@ -38,6 +38,8 @@ pub struct WriteOptions {
     pub(crate) properties: Vec<(String, String)>,
     pub(crate) sort_by: Vec<SortKey>,
     pub(crate) parquet: Option<parquet::WriteOptions>,
+    pub(crate) compression: Option<parquet::Compression>,
+    pub(crate) row_group_rows: Option<usize>,
     pub(crate) target_file_bytes: Option<u64>,
     pub(crate) resources: Resources,
     pub(crate) app_version: Option<(String, i64)>,
@@ -84,6 +86,16 @@ impl WriteOptions {
     /// How the Parquet files are written, in place of what the table's properties say.
     pub fn parquet(self, options: parquet::WriteOptions) -> Self {
         Self { parquet: Some(options), ..self }
+    }
+
+    /// The codec of the new files, whatever the table's properties or [`parquet`](Self::parquet) say.
+    pub fn compression(self, compression: parquet::Compression) -> Self {
+        Self { compression: Some(compression), ..self }
+    }
+
+    /// The most rows in a row group of the new files.
+    pub fn row_group_rows(self, rows: usize) -> Self {
+        Self { row_group_rows: Some(rows), ..self }
     }
 
     /// The size at which a data file is closed and the next begun.

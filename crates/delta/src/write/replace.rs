@@ -41,7 +41,8 @@ impl Transaction {
         };
         // A scan and two writers are at work at once.
         let resources = options.resources.clone().with_memory(options.resources.memory / 3);
-        let writer = |spec| PartitionedWriter::new(self.root(), options.tune(spec), &resources);
+        let writer =
+            |spec| PartitionedWriter::new(self.root(), options.tune(&table, spec), &resources);
         let mut kept = writer(self.write_spec()?)?;
         let mut feed = self.change_spec()?.map(writer).transpose()?;
         let options = options.clone().resources(resources);

@@ -6,7 +6,7 @@ use lakebed_core::{Error, Filter, Result, cast_lossless, type_name};
 use lakebed_partition::{PartitionedWriter, Query, ScanSpec, WriteSpec, check_append, conform};
 
 use super::draft::Draft;
-use super::spec::stored;
+use super::spec::{parquet_options, stored};
 use crate::definition::Definition;
 use crate::reshape::reshape;
 use crate::schema::arrow::{to_arrow, way_out};
@@ -120,10 +120,15 @@ impl Table {
 
 impl WriteOptions {
     /// `spec` with this write's choices of layout.
-    pub(crate) fn tune(&self, mut spec: WriteSpec) -> WriteSpec {
-        if let Some(options) = &self.parquet {
-            spec = spec.parquet(options.clone());
+    pub(crate) fn tune(&self, table: &Definition, mut spec: WriteSpec) -> WriteSpec {
+        let mut parquet = self.parquet.clone().unwrap_or_else(|| parquet_options(table));
+        if let Some(compression) = self.compression {
+            parquet = parquet.compression(compression);
         }
+        if let Some(rows) = self.row_group_rows {
+            parquet = parquet.row_group_rows(rows);
+        }
+        spec = spec.parquet(parquet);
         if let Some(bytes) = self.target_file_bytes {
             spec = spec.target_file_bytes(bytes);
         }
@@ -152,7 +157,8 @@ impl Writer {
         let state = match base.filter(|base| transaction.is_repeat(base)) {
             Some(base) => State::Repeat(base.clone()),
             None => {
-                let spec = options.tune(transaction.write_spec()?).sort_by(options.sort_by.clone());
+                let spec = options.tune(&transaction.definition, transaction.write_spec()?);
+                let spec = spec.sort_by(options.sort_by.clone());
                 State::Writing(Box::new(PartitionedWriter::new(
                     transaction.root(),
                     spec,

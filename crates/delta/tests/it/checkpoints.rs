@@ -168,3 +168,18 @@ async fn clean_up_can_be_switched_off() {
         seven_appends(&[EVERY_THIRD, ("delta.logRetentionDuration", "0 seconds"), never]).await;
     assert_eq!(table.history(None).await.unwrap().len(), 8);
 }
+
+#[tokio::test]
+async fn a_writer_whose_checkpoint_was_cleaned_up_still_writes_the_next() {
+    let mut table =
+        seven_appends(&[EVERY_THIRD, ("delta.logRetentionDuration", "0 seconds")]).await;
+    let mut follower = table.clone();
+    for id in 8..=11 {
+        table.append(ids("a", [id])).await.unwrap();
+        // An empty append moves the follower along without reloading it.
+        follower.append([]).await.unwrap();
+    }
+    let committed = follower.append(ids("a", [12])).await.unwrap();
+    assert!(committed.upkeep_error.is_none(), "{:?}", committed.upkeep_error);
+    assert_eq!(checkpoint_file(&follower, 12).await.metadata().rows(), 14);
+}

@@ -1,6 +1,7 @@
 //! Replaying the log, and refusing one that is damaged.
 
-use lakebed_delta::{At, ErrorKind, Location, Query, Table};
+use futures::TryStreamExt;
+use lakebed_delta::{At, ErrorKind, Location, Query, Table, WriteOptions};
 use serde_json::json;
 
 use crate::common::*;
@@ -190,4 +191,28 @@ async fn a_table_made_anew_is_not_taken_for_the_old_one() {
     fails(old.append(ids("a", [4])).await, "replaced");
     old.refresh().await.unwrap();
     assert_eq!(rows(&old).await, "2,b 3,b");
+}
+
+#[tokio::test]
+async fn positions_count_from_the_start_of_the_file_whatever_is_skipped() {
+    let mut table = table(&[("delta.enableDeletionVectors", "true")]).await;
+    table.write(ids("a", 100..200), WriteOptions::default().row_group_rows(10)).await.unwrap();
+    table = delete_rows(&table, &[0, 1, 96]).await.unwrap().table;
+    let query = filter("id >= 195").select(["id"]).row_positions("position");
+    let plan = table.plan(&query).await.unwrap();
+    assert_eq!(run(plan.clone()).await.unwrap(), "195,95 197,97 198,98 199,99");
+    let mut stream = plan.scan().stream();
+    while stream.try_next().await.unwrap().is_some() {}
+    assert_eq!(stream.metrics().row_groups.read, 1);
+}
+
+#[tokio::test]
+async fn a_version_without_a_schema_does_not_spoil_later_ones() {
+    let table = three_appends().await;
+    let metadata = actions(&table, 0, "metaData").await.remove(0);
+    let mut bare = metadata.clone();
+    bare.as_object_mut().unwrap().remove("schemaString");
+    fails(commit(&table, 4, &[json!({"metaData": bare})]).await, "has no schema");
+    let table = commit(&table, 5, &[json!({"metaData": metadata})]).await.unwrap();
+    assert_eq!(rows(&table).await, "1,a 2,a 3,a");
 }

@@ -1,6 +1,6 @@
 //! Appends and the three kinds of overwrite.
 
-use lakebed_delta::{At, ErrorKind, Location, Mode, Predicate, Table, WriteOptions};
+use lakebed_delta::{Alter, At, ErrorKind, Location, Mode, Predicate, Query, Table, WriteOptions};
 use serde_json::json;
 
 use crate::common::*;
@@ -131,4 +131,31 @@ async fn a_writer_that_failed_commits_nothing() {
     fails(writer.write(batch("id:string", json!([["x"]]))).await, "id");
     fails(writer.commit().await, "an earlier batch failed");
     assert_eq!(listing(&table, "").await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_writer_dropped_after_closing_its_files_leaves_none() {
+    let table = table(&[]).await;
+    let mut writer = table.writer(&schema(ID_P), WriteOptions::default()).await.unwrap();
+    writer.write(ids("a", [1])[0].clone()).await.unwrap();
+    writer.finish().await.unwrap();
+    assert_eq!(listing(&table, "p=a").await.len(), 1);
+    drop(writer);
+    lakebed_delta::partition::wait_for_cleanup().await;
+    assert_eq!(listing(&table, "p=a").await.len(), 0);
+}
+
+#[tokio::test]
+async fn operations_can_run_in_spawned_tasks() {
+    let work = tokio::spawn(async {
+        let mut table = Table::create(Location::memory(), schema(ID_P)).await?;
+        table.append(ids("a", [1, 2])).await?;
+        table.write(ids("a", [3]), replace_where("id > 1")).await?;
+        table.alter(Alter::default().add_constraint("positive", "id > 0")).await?;
+        table.restore(At::Version(2)).await?;
+        table.refresh().await?;
+        table.history(None).await?;
+        run(table.changes(0, Some(1), &Query::default().select(["id"])).await?).await
+    });
+    assert_eq!(work.await.unwrap().unwrap(), "1 2");
 }
