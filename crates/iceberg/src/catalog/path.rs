@@ -1,0 +1,124 @@
+//! Tables with no catalog but their folder: version N is the file `metadata/vN.metadata.json`.
+//!
+//! A commit creates the next such file unless it exists. The listing says which is the last;
+//! `version-hint.text` is written for other engines, and never read.
+
+use std::sync::Arc;
+
+use lakebed_core::{Error, Result};
+use lakebed_partition::{Entry, Location};
+
+use super::metadata_file::{self, catalog_number, stem};
+use super::{Commit, LoadedTable};
+use crate::uri;
+
+const FOLDER: &str = "metadata";
+
+/// The version of a file named `vN.metadata.json`.
+fn version(name: &str) -> Option<u64> {
+    let digits = stem(name.rsplit('/').next()?)?.strip_prefix('v')?;
+    digits
+        .bytes()
+        .all(|byte| byte.is_ascii_digit())
+        .then(|| digits.parse::<u32>().ok().map(u64::from))?
+}
+
+/// The files with the highest number. There are several only if writers have forked the table.
+fn highest(files: &[Entry], number: fn(&str) -> Option<u64>) -> Vec<&str> {
+    let top = files.iter().filter_map(|file| number(&file.path)).max();
+    files
+        .iter()
+        .map(|file| file.path.as_str())
+        .filter(|name| top.is_some() && number(name) == top)
+        .collect()
+}
+
+async fn versions_after(root: &Location, known: u64) -> Result<Vec<Entry>> {
+    let mut files = root.join(FOLDER)?.list_after("v").await?;
+    files.retain(|file| version(&file.path).is_some_and(|version| version >= known));
+    Ok(files)
+}
+
+async fn load(root: &Location, names: &[&str]) -> Result<LoadedTable> {
+    let name = match names {
+        [] => return Err(Error::not_found("there is no Iceberg table").context(root)),
+        [name] => name,
+        several => {
+            let several = several.join(", ");
+            let why = format!(
+                "any of {several} may be current; open the table through its catalog, or by one of them"
+            );
+            return Err(Error::invalid_input(why).context(root));
+        }
+    };
+    let file = root.join(FOLDER)?.join(name)?;
+    let metadata = Arc::new(metadata_file::read(&file).await?);
+    Ok(LoadedTable { metadata, metadata_location: Some(uri::recorded(&file)), root: root.clone() })
+}
+
+pub(crate) async fn exists(root: &Location) -> Result<bool> {
+    Ok(root.join(FOLDER)?.list().await?.files.iter().any(|file| stem(&file.path).is_some()))
+}
+
+/// The newest metadata in the folder, and whether a catalog has written there.
+pub(crate) async fn open(root: &Location) -> Result<(LoadedTable, bool)> {
+    let files = root.join(FOLDER)?.list().await?.files;
+    let (by_path, by_catalog) = (highest(&files, version), highest(&files, catalog_number));
+    if by_catalog.is_empty() {
+        return Ok((load(root, &by_path).await?, false));
+    }
+    let mut newest = load(root, &by_catalog).await?;
+    if !by_path.is_empty() {
+        let other = load(root, &by_path).await?;
+        if other.metadata.last_updated_ms > newest.metadata.last_updated_ms {
+            newest = other;
+        }
+    }
+    Ok((newest, true))
+}
+
+/// The last version of a table that is committed by path.
+pub(crate) async fn latest(root: &Location) -> Result<LoadedTable> {
+    load(root, &highest(&versions_after(root, 0).await?, version)).await
+}
+
+/// Writes the version after `base`.
+pub(crate) async fn commit(base: &LoadedTable, commit: &Commit) -> Result<LoadedTable> {
+    let (root, previous) = (&base.root, base.metadata_location.as_deref());
+    let known = previous.and_then(version).unwrap_or(0);
+    let metadata = commit.apply(previous.map(|file| (&*base.metadata, file)))?;
+    let (suffix, bytes) = metadata_file::encode(&metadata, &base.metadata)?;
+    // Old versions may have been deleted, so a free name does not prove that `base` is the last.
+    let last =
+        versions_after(root, known).await?.iter().filter_map(|file| version(&file.path)).max();
+    if last.unwrap_or(0) != known {
+        return Err(
+            Error::conflict(format!("version {known} is not the last any more")).context(root)
+        );
+    }
+    let next = known + 1;
+    let file = root.join(&format!("{FOLDER}/v{next}{suffix}"))?;
+    file.put_if_absent(bytes).await?;
+    // The commit stands without its hint, and the next commit writes that again.
+    _ = hint(root, next, suffix).await;
+    Ok(LoadedTable {
+        metadata: Arc::new(metadata),
+        metadata_location: Some(uri::recorded(&file)),
+        root: root.clone(),
+    })
+}
+
+/// Whoever writes the hint last then looks for a later version, so it never stays behind.
+async fn hint(root: &Location, mut version: u64, suffix: &str) -> Result<()> {
+    let folder = root.join(FOLDER)?;
+    loop {
+        folder.join("version-hint.text")?.put(version.to_string().into()).await?;
+        let written = version;
+        while folder.join(&format!("v{}{suffix}", version + 1))?.head().await?.is_some() {
+            version += 1;
+        }
+        if version == written {
+            return Ok(());
+        }
+    }
+}

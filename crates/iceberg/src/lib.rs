@@ -1,0 +1,33 @@
+#![doc = include_str!("../README.md")]
+
+mod arrow;
+pub mod catalog;
+#[doc(hidden)]
+pub mod fuzzing;
+mod history;
+mod home;
+mod manifest;
+mod properties;
+pub mod puffin;
+mod read;
+pub mod spec;
+mod table;
+mod transaction;
+mod uri;
+mod value;
+mod write;
+
+pub use lakebed_core as core;
+pub use lakebed_core::{Error, ErrorKind, Predicate, Result, col};
+pub use lakebed_partition as partition;
+pub use lakebed_partition::{IntoLocation, Location, Plan, Query};
+
+pub use history::HistoryEntry;
+pub use table::{At, Table};
+pub use transaction::{Committed, Transaction};
+pub use write::{Alter, Create, Mode, WriteOptions, Writer};
+
+/// Milliseconds since 1970.
+fn now() -> i64 {
+    chrono::Utc::now().timestamp_millis()
+}

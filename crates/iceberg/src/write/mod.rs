@@ -1,0 +1,21 @@
+//! Creating tables, writing rows, and changing definitions.
+
+mod alter;
+mod create;
+pub(crate) mod defaults;
+mod draft;
+mod evolve;
+mod layout;
+mod options;
+mod refs;
+mod replace;
+mod writer;
+
+pub use alter::Alter;
+pub use create::Create;
+pub use options::{Mode, WriteOptions};
+pub use writer::Writer;
+
+fn strings(items: impl IntoIterator<Item: Into<String>>) -> Vec<String> {
+    items.into_iter().map(Into::into).collect()
+}
