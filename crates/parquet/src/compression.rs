@@ -176,6 +176,10 @@ fn hadoop_lz4(mut input: &[u8], output: &mut [u8]) -> Option<usize> {
     fn size(input: &mut &[u8]) -> Option<usize> {
         Some(u32::from_be_bytes(input.split_off(..4)?.try_into().ok()?) as usize)
     }
+    // Writers differ on whether an empty block has a part.
+    if output.is_empty() {
+        return Some(0);
+    }
     let mut written = 0;
     while !input.is_empty() {
         let end = written + size(&mut input)?;

@@ -211,6 +211,24 @@ impl Bits {
     }
 }
 
+/// Whether `data` is whole runs, of which the last holds the last of `count` values. Values of no
+/// width need no runs. parquet-java writes them all the same, as a repeat unless they are few.
+pub(crate) fn is_exact(data: &[u8], width: usize, mut count: usize) -> bool {
+    let mut position = 0;
+    while count > 0
+        && let Some(header) = varint::read(data, &mut position)
+    {
+        let length = (header as u32 >> 1) as usize;
+        let (values, bytes) = match header & 1 {
+            0 => (length, width.div_ceil(8)),
+            _ if width == 0 && count > 8 => return false,
+            _ => (length * 8, length * width),
+        };
+        (count, position) = (count.saturating_sub(values), position + bytes);
+    }
+    count == 0 && position == data.len() || width == 0 && data.is_empty()
+}
+
 /// Splits a stream that starts with its length in four bytes off the front of `data`.
 pub(crate) fn split_prefixed(data: &mut Bytes) -> Result<Bytes> {
     let (stream, _) = super::plain::split_byte_array(data).ok_or_else(too_few_values)?;

@@ -162,14 +162,23 @@ impl LogicalType {
 impl SchemaElement {
     /// The annotation, in whichever of its two forms we understand.
     pub fn annotation(&self) -> Option<LogicalType> {
-        let logical = self.logical_type.clone().filter(|it| *it != LogicalType::Unrecognized);
-        logical.or_else(|| match self.converted_type? {
+        let logical = self.logical_type.clone().map(|logical| match logical {
+            LogicalType::Time(time) | LogicalType::Timestamp(time)
+                if time.unit == TimeUnit::Unrecognized =>
+            {
+                LogicalType::Unrecognized
+            }
+            other => other,
+        });
+        let known = logical.clone().filter(|it| *it != LogicalType::Unrecognized);
+        let known = known.or_else(|| match self.converted_type? {
             ConvertedType::DECIMAL => Some(LogicalType::Decimal(DecimalType {
                 scale: self.scale.unwrap_or(0),
                 precision: self.precision.unwrap_or(0),
             })),
             converted => EQUIVALENTS.into_iter().find(|it| it.0 == converted).map(|it| it.1),
-        })
+        });
+        known.or(logical)
     }
 
     /// Sets the annotation in both forms, as the format asks for the sake of old readers.

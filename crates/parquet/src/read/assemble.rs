@@ -40,7 +40,15 @@ pub(super) fn assemble(
         Shape::List(item) => {
             let offsets = first.structure().offsets(node.levels, item.levels)?;
             let nulls = first.structure().nulls(node.levels);
+            let all = *leaves;
             let (field, items) = (item.field.clone(), assemble(item, leaves, limits)?);
+            for other in all[1..all.len() - leaves.len()].iter().map(LeafBatch::structure) {
+                if !other.repeats_as(first.structure())
+                    && other.offsets(node.levels, item.levels)? != offsets
+                {
+                    return Err(Error::corrupt("the fields of a list disagree on its lengths"));
+                }
+            }
             if let DataType::Map(_, sorted) = data_type {
                 let map =
                     MapArray::try_new(field, offsets, items.as_struct().clone(), nulls, *sorted);
@@ -81,6 +89,17 @@ fn fixed_size(list: ListArray, size: i32, limits: &Limits) -> Result<ArrayRef> {
     }
     let array = FixedSizeListArray::try_new_with_length(field, size, items, nulls, rows);
     Ok(Arc::new(array.map_err(Error::corrupt)?))
+}
+
+/// About the bytes that the fixed-size lists in a value of this type take, even where it is null.
+pub(super) fn fixed_list_bytes(data_type: &DataType) -> usize {
+    match data_type {
+        DataType::FixedSizeList(..) => slot_bytes(data_type),
+        DataType::Struct(fields) => {
+            fields.iter().map(|it| fixed_list_bytes(it.data_type())).fold(0, usize::saturating_add)
+        }
+        _ => 0,
+    }
 }
 
 /// No less than the bytes that a null of this type takes, with its index.

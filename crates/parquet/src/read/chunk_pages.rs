@@ -128,6 +128,10 @@ impl ChunkPages {
                 ))
             };
             let (entries, encoding) = header.values().ok_or_else(unknown)?;
+            let is_stored = self.meta().codec == Codec::UNCOMPRESSED && header.crc.is_some();
+            if is_stored && header.compressed_page_size != header.uncompressed_page_size {
+                return Err(Error::corrupt("the page is compressed, and its chunk has no codec"));
+            }
             if header.page_type == PageType::DICTIONARY_PAGE {
                 if !at_start {
                     return Err(Error::corrupt("a dictionary page is not the first of its chunk"));
@@ -187,6 +191,15 @@ impl ChunkPages {
                 }
                 // Levels are never compressed in this version, and the values need not be.
                 (repetition, definition) = (data.split_to(first), data.split_to(second));
+                let streams =
+                    [(&repetition, self.levels.repetition), (&definition, self.levels.definition)];
+                let is_exact = |(levels, max): (&Bytes, u8)| {
+                    hybrid::is_exact(levels, bitpack::width_of(max.into()), entries)
+                };
+                // The CRC does not cover these lengths, and a wrong one would shift the values.
+                if header.crc.is_some() && !streams.into_iter().all(is_exact) {
+                    return Err(Error::corrupt("the levels do not have their declared length"));
+                }
                 if v2.is_compressed != Some(false) {
                     data = self.decompress(data, size - first - second)?;
                 }

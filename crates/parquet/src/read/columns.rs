@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
@@ -12,6 +13,7 @@ use super::assemble::assemble;
 use super::chunk_pages::{ChunkPages, ChunkPlan};
 use super::leaf_batch::LeafBatch;
 use super::leaf_reader::{LeafReader, Sizes};
+use super::overrun::Overrun;
 use super::plan::Plan;
 use super::selection::row_count;
 use super::source::Input;
@@ -37,6 +39,8 @@ pub(crate) struct Columns {
     roots: Vec<(Node, Range<usize>)>,
     leaves: Vec<LeafReader>,
     as_keys: bool,
+    /// The bytes by which `leaves` have run past their budgets in this batch.
+    overrun: Arc<AtomicUsize>,
 }
 
 impl Columns {
@@ -45,12 +49,15 @@ impl Columns {
         let plan = &group.plan;
         let limits = plan.metadata.limits;
         let budget = plan.options.batch_bytes / group.chunks.len().max(1);
-        let sizes = Sizes { rows: group.rows, budget, row_bytes: limits.row_bytes };
+        let total = Arc::<AtomicUsize>::default();
         let (mut roots, mut leaves) = (Vec::new(), Vec::new());
         for node in nodes {
             let first = leaves.len();
             for (field, leaf) in node.leaves() {
                 let chunk = group.chunks[&leaf.index].clone();
+                let overrun =
+                    Overrun::new(total.clone(), chunk.chunk.meta.total_compressed_size, limits);
+                let sizes = Sizes { rows: group.rows, budget, overrun };
                 let pages = ChunkPages::new(
                     group.input.clone(),
                     chunk,
@@ -69,7 +76,7 @@ impl Columns {
             }
             roots.push((node.clone(), first..leaves.len()));
         }
-        Self { plan: plan.clone(), roots, leaves, as_keys }
+        Self { plan: plan.clone(), roots, leaves, as_keys, overrun: total }
     }
 
     pub fn leaves(&mut self) -> &mut [LeafReader] {
@@ -81,6 +88,7 @@ impl Columns {
     pub fn read(&mut self, ranges: &[Range<u64>]) -> Result<(usize, Vec<ArrayRef>)> {
         let wanted = row_count(ranges);
         let in_parallel = self.plan.threads > 1 && wanted * self.leaves.len() > PARALLEL_VALUES;
+        self.overrun.store(0, Ordering::Relaxed);
         let ready = parallel::map(&mut self.leaves, in_parallel, |leaf| leaf.fill(ranges))?;
         let rows = ready.into_iter().min().unwrap_or(wanted);
         let batches: Vec<LeafBatch> =

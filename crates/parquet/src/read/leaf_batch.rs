@@ -73,6 +73,11 @@ impl Structure {
         Some(NullBuffer::new(BooleanBuffer::new(bitmap_of(&flags).into(), 0, flags.len())))
     }
 
+    /// Whether the two have the same repetition levels, which is quicker to tell than their offsets.
+    pub fn repeats_as(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::Nested { repetition: a, .. }, Self::Nested { repetition: b, .. }) if a == b)
+    }
+
     /// The offsets of the list that is at the levels `list`, and whose items are at `item`.
     pub fn offsets(&self, list: Levels, item: Levels) -> Result<OffsetBuffer<i32>> {
         let Self::Nested { repetition, definition } = self else {

@@ -11,21 +11,23 @@ use lakebed_core::{Context, Error, Result};
 use super::chunk_pages::{ChunkPages, Page};
 use super::leaf_batch::{LeafBatch, Structure};
 use super::levels::{LevelBuffers, PageLevels};
+use super::overrun::Overrun;
 use super::present::slots_that_fit;
 use super::selection::row_count;
 use super::values::ValueDecoder;
 use crate::format::{Encoding, PageType};
 use crate::schema::Leaf;
 
+/// What an entry of a list takes beside its slot: two levels and an offset.
+const LIST_ENTRY_BYTES: usize = 6;
+
 /// The sizes that a [`LeafReader`] works within.
-#[derive(Clone, Copy)]
 pub(crate) struct Sizes {
     /// The rows of the row group.
     pub rows: u64,
     /// This column's share of a batch's bytes.
     pub budget: usize,
-    /// How far one row may go past that.
-    pub row_bytes: usize,
+    pub overrun: Overrun,
 }
 
 pub(crate) struct LeafReader {
@@ -130,6 +132,7 @@ impl LeafReader {
         // The last batch is the best guess at how many values this one's rows will have.
         let expected = row_count(ranges).max(std::mem::take(&mut self.entries) * 9 / 8);
         self.values.reserve(expected.min(self.sizes.budget / self.values.slot_bytes()));
+        self.sizes.overrun.reset();
         let mut rows = 0;
         for range in ranges {
             if self.row < range.start {
@@ -152,7 +155,8 @@ impl LeafReader {
     }
 
     fn held_bytes(&self) -> usize {
-        self.entries * self.values.slot_bytes() + self.values.held_bytes()
+        let levels = if self.leaf.levels.repetition > 0 { LIST_ENTRY_BYTES } else { 0 };
+        self.entries * (self.values.slot_bytes() + levels) + self.values.held_bytes()
     }
 
     /// Reads or skips up to the start of row `target`. Reading stops at an earlier row if the
@@ -185,12 +189,7 @@ impl LeafReader {
             self.entries += step.entries;
             if let Some(excess @ 1..) = self.held_bytes().checked_sub(self.sizes.budget) {
                 target = self.row;
-                if excess > self.sizes.row_bytes {
-                    let limit = self.sizes.row_bytes;
-                    return Err(Error::limit_exceeded(format!(
-                        "one row is above the limit of {limit} bytes"
-                    )));
-                }
+                self.sizes.overrun.grow_to(excess)?;
             }
         }
         Ok(())

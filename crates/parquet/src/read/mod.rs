@@ -10,6 +10,7 @@ mod leaf_reader;
 mod levels;
 mod metrics;
 mod options;
+mod overrun;
 mod page_stream;
 mod plan;
 mod present;

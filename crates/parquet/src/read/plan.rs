@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use lakebed_core::{ColumnPath, ColumnStatistics, Context, Filter, Result, Statistics, Verdict};
 
+use super::assemble::fixed_list_bytes;
 use super::metrics::Counters;
 use super::{RowGroupDecoder, ScanMetrics, ScanOptions};
 use crate::schema::{self, Node};
@@ -138,6 +139,10 @@ impl Plan {
                 filter: bound,
             });
         }
+        // Decoding does not see what a null list of a fixed size will take.
+        let row_bytes = fixed_list_bytes(&DataType::Struct(schema::fields(&output)));
+        let fitting = options.batch_bytes.checked_div(row_bytes);
+        let batch_rows = options.batch_rows.min(fitting.unwrap_or(usize::MAX));
         let left = indices.into_iter().zip(verdicts).filter(|it| it.1 != Verdict::None);
         Ok(Self {
             row_groups: left.map(|(index, verdict)| (index, verdict == Verdict::All)).collect(),
@@ -145,7 +150,7 @@ impl Plan {
                 fields,
                 metadata.schema().metadata().clone(),
             )),
-            options: options.clone(),
+            options: options.clone().batch_rows(batch_rows),
             threads: parallel::threads(options.threads),
             counters: Arc::default(),
             metadata,

@@ -27,7 +27,13 @@ pub(crate) fn present(mut array: ArrayRef, wanted: &DataType) -> Result<ArrayRef
     {
         array = decimals(bytes, precision, scale)?;
     }
-    cast(&cast(&array, value_type(wanted))?, wanted)
+    array = cast(&array, value_type(wanted))?;
+    if let (DataType::Dictionary(key, _), DataType::Duration(_)) = (wanted, array.data_type()) {
+        // Arrow makes dictionaries of integers, but not of durations.
+        let integers = DataType::Dictionary(key.clone(), Box::new(DataType::Int64));
+        array = cast(&cast(&array, &DataType::Int64)?, &integers)?;
+    }
+    cast(&array, wanted)
 }
 
 /// A cast that fails where Arrow's default would put a null.

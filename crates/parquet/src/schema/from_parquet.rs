@@ -9,7 +9,7 @@ use super::{FIELD_ID_KEY, Leaf, Levels, Node, Shape, extension, fields};
 use crate::format::{LogicalType, Repetition, SchemaElement};
 
 /// Levels are held in bytes, which bounds the depth whatever the limits say.
-const MAX_DEPTH: usize = u8::MAX as usize;
+const MAX_PATH: usize = u8::MAX as usize;
 
 /// Returns the top-level fields, and all Parquet columns in the order of their chunks.
 pub(crate) fn from_parquet(
@@ -22,13 +22,32 @@ pub(crate) fn from_parquet(
     if !walk.rest.is_empty() {
         return Err(Error::corrupt("the schema has elements outside its root"));
     }
+    if let Some(root) = roots.iter().find(|root| depth(root) > limits.nesting_depth) {
+        return Err(too_deep(root.field.name(), limits.nesting_depth));
+    }
     Ok((roots, walk.leaves))
+}
+
+/// The most lists, maps and structs around a leaf of `node`. A map's entries are part of the map.
+fn depth(node: &Node) -> usize {
+    match &node.shape {
+        Shape::Leaf(_) => 0,
+        Shape::Struct(children) => 1 + children.iter().map(depth).max().unwrap_or(0),
+        Shape::List(entries) if matches!(node.field.data_type(), DataType::Map(..)) => {
+            depth(entries)
+        }
+        Shape::List(item) => 1 + depth(item),
+    }
+}
+
+fn too_deep(column: &str, limit: usize) -> Error {
+    Error::limit_exceeded(format!("column {column:?} nests deeper than the limit of {limit}"))
 }
 
 struct Walk<'a> {
     rest: &'a [SchemaElement],
     limits: &'a Limits,
-    path: Vec<String>,
+    path: Vec<Arc<str>>,
     leaves: Vec<Arc<Leaf>>,
 }
 
@@ -42,14 +61,11 @@ impl<'a> Walk<'a> {
         &mut self,
         visit: impl FnOnce(&mut Self, &'a SchemaElement) -> Result<Node>,
     ) -> Result<Node> {
-        let depth = self.limits.nesting_depth.min(MAX_DEPTH);
-        if self.path.len() == depth {
-            let column = self.path.first().map_or("", String::as_str);
-            let message = format!("column {column:?} nests deeper than the limit of {depth}");
-            return Err(Error::limit_exceeded(message));
+        if self.path.len() == MAX_PATH {
+            return Err(too_deep(&self.path[0], self.limits.nesting_depth.min(MAX_PATH / 2)));
         }
         let element = self.next()?;
-        self.path.push(element.name.clone());
+        self.path.push(element.name.as_str().into());
         let node = visit(self, element)?;
         self.path.pop();
         Ok(node)

@@ -76,6 +76,9 @@ fn apply(node: &Node, hint: &Field) -> Node {
     let (own, wanted) = (node.field.data_type(), hint.data_type());
     let (data_type, shape) = match (&node.shape, wanted, element(wanted)) {
         (Shape::Leaf(leaf), ..) if can_hold(leaf, wanted) => (wanted, node.shape.clone()),
+        (Shape::Leaf(leaf), DataType::Dictionary(_, values), _) if can_hold(leaf, values) => {
+            (&**values, node.shape.clone())
+        }
         (Shape::Struct(children), DataType::Struct(hints), _) => {
             (own, Shape::Struct(apply_hints(children, hints)))
         }

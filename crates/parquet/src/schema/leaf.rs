@@ -1,5 +1,7 @@
 //! One Parquet column: how it is stored, and the Arrow type that it means.
 
+use std::sync::Arc;
+
 use arrow_schema::{DataType, IntervalUnit, TimeUnit};
 use lakebed_core::{Error, Result};
 
@@ -10,7 +12,8 @@ use crate::format::{self, DecimalType, IntType, LogicalType, SchemaElement, Type
 pub(crate) struct Leaf {
     /// The column's place in each row group.
     pub index: usize,
-    pub path: Vec<String>,
+    /// A group's name is shared by all the columns under it.
+    pub path: Vec<Arc<str>>,
     pub physical: Type,
     /// The bytes of a PLAIN value. `None` for byte arrays, which vary, and 1 for booleans.
     pub width: Option<usize>,
@@ -38,7 +41,7 @@ impl Leaf {
         element: &SchemaElement,
         physical: Type,
         index: usize,
-        path: Vec<String>,
+        path: Vec<Arc<str>>,
         levels: Levels,
     ) -> Result<Self> {
         let width = match physical {
@@ -55,7 +58,7 @@ impl Leaf {
         };
         let annotation = element.annotation();
         let data_type = match &annotation {
-            None => bare_type(physical, width.unwrap_or(0)),
+            None | Some(LogicalType::Unrecognized) => bare_type(physical, width.unwrap_or(0)),
             Some(annotation) => annotated_type(physical, width, annotation).ok_or_else(|| {
                 Error::corrupt(format!("{physical} cannot be annotated as {annotation:?}"))
             })?,
@@ -75,7 +78,9 @@ impl Leaf {
     pub fn sort_order(&self) -> SortOrder {
         use LogicalType::*;
         match &self.annotation {
-            Some(Interval | Unknown | Geometry(_) | Geography(_)) => SortOrder::Undefined,
+            Some(Interval | Unknown | Unrecognized | Geometry(_) | Geography(_)) => {
+                SortOrder::Undefined
+            }
             Some(Decimal(_)) if self.is_byte_array() => SortOrder::SignedBytes,
             _ if self.physical == Type::INT96 => SortOrder::Undefined,
             _ if self.data_type.is_floating() => SortOrder::Float,

@@ -42,7 +42,7 @@ impl EncodedChunk {
         let meta = ColumnMetaData {
             physical: settings.leaf.physical,
             encodings: encodings.into_iter().collect(),
-            path_in_schema: settings.leaf.path.clone(),
+            path_in_schema: settings.leaf.path.iter().map(|name| name.to_string()).collect(),
             codec: settings.compression.codec(),
             num_values: pages.iter().map(|page| page.counts.entries as u64).sum(),
             total_uncompressed_size: all().map(|page| page.uncompressed_bytes as u64).sum(),

@@ -96,6 +96,14 @@ impl ColumnWriter {
             .context(|| format!("column {:?}", self.settings.leaf.name()))
     }
 
+    /// Frees a dictionary that has values, and has saved nothing on them.
+    pub fn drop_useless_dictionary(&mut self) -> Result<()> {
+        if self.chunk.trial_verdict() == Some(false) && self.chunk.dictionary.len() > 0 {
+            self.chunk.leave_dictionary(&self.settings, false)?;
+        }
+        Ok(())
+    }
+
     pub fn memory(&self) -> usize {
         let Chunk { dictionary, open, closed, sealed, sealed_bytes, hashes, .. } = &self.chunk;
         let drafts = open.memory() + closed.iter().map(Draft::memory).sum::<usize>();
@@ -236,12 +244,18 @@ impl Chunk {
             self.closed.push(std::mem::take(&mut self.open));
             self.open_bytes = 0;
         }
-        if let Mode::Trial { values, plain_bytes } = self.mode
-            && self.dictionary.plain().len() + values * self.dictionary.index_width() / 8
-                < plain_bytes
-        {
+        if self.trial_verdict() == Some(true) {
             self.mode = Mode::Dictionary;
         }
+    }
+
+    /// Whether the dictionary has saved anything so far, if it is on trial.
+    fn trial_verdict(&self) -> Option<bool> {
+        let Mode::Trial { values, plain_bytes } = self.mode else { return None };
+        Some(
+            self.dictionary.plain().len() + values * self.dictionary.index_width() / 8
+                < plain_bytes,
+        )
     }
 
     /// A dictionary on trial is dropped. One that is in use stays for the pages so far.

@@ -72,7 +72,11 @@ fn leaves_under<'a>(
     leaves: &'a [Arc<Leaf>],
 ) -> Result<Vec<&'a Leaf>> {
     let under = |path: &ColumnPath| -> Vec<&Leaf> {
-        leaves.iter().map(Arc::as_ref).filter(|leaf| leaf.path.starts_with(path.parts())).collect()
+        let is_under = |leaf: &&Leaf| {
+            let names = leaf.path.iter().map(|name| &**name);
+            names.take(path.parts().len()).eq(path.parts())
+        };
+        leaves.iter().map(Arc::as_ref).filter(is_under).collect()
     };
     match under(column) {
         found if found.is_empty() => Ok(under(&column.resolve_in(schema)?)),

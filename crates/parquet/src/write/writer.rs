@@ -203,6 +203,10 @@ impl<W: Write> Writer<W> {
                 column.write(&batches, in_parallel)
             })?;
             self.rows += rows;
+            if self.row_group_memory() >= self.options.row_group_bytes {
+                // With thousands of columns, their hash tables would leave room for very few rows.
+                self.columns.iter_mut().try_for_each(ColumnWriter::drop_useless_dictionary)?;
+            }
             if self.rows == self.options.row_group_rows
                 || self.row_group_memory() >= self.options.row_group_bytes
             {
