@@ -5,6 +5,8 @@ mod bloom;
 mod compression;
 mod encoding;
 mod format;
+#[doc(hidden)]
+pub mod fuzzing;
 mod kernel;
 mod levels;
 mod metadata;
