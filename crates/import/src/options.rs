@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use arrow_schema::DataType;
 use encoding_rs::Encoding;
+use lakebed::{Resources, StorageOptions};
 use lakebed_core::{Context, Error, Limits, Result, parse_type};
 
 /// The format of a source.
@@ -106,6 +107,7 @@ impl FromStr for DateOrder {
 /// # Ok::<(), lakebed_import::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct ReadOptions {
     pub(crate) format: Option<InputFormat>,
     encoding: Option<&'static Encoding>,
@@ -120,6 +122,7 @@ pub struct ReadOptions {
     pub(crate) date_format: Option<String>,
     pub(crate) types: Vec<(String, DataType)>,
     pub(crate) limits: Limits,
+    pub(crate) storage: StorageOptions,
     memory: Option<usize>,
 }
 
@@ -244,10 +247,21 @@ impl ReadOptions {
         self
     }
 
+    /// Sets the endpoint, credentials and cache for sources that are URLs.
+    pub fn storage(mut self, storage: StorageOptions) -> Self {
+        self.storage = storage;
+        self
+    }
+
     /// Bounds the memory spent on parsing, by parsing fewer blocks at once than there are threads.
     pub fn memory(mut self, bytes: usize) -> Self {
         self.memory = Some(bytes);
         self
+    }
+
+    pub(crate) fn resources(&self) -> Resources {
+        let resources = Resources::default().with_limits(self.limits);
+        self.memory.into_iter().fold(resources, Resources::with_memory)
     }
 
     pub(crate) fn text_encoding(&self) -> &'static Encoding {

@@ -53,7 +53,7 @@ impl Progress {
         self.0.bytes.load(Relaxed)
     }
 
-    /// The size of the sources, unless one is a pipe.
+    /// The size of the sources, if they are all CSV or JSON files.
     pub fn total_bytes(&self) -> Option<u64> {
         Some(self.0.total_bytes.load(Relaxed)).filter(|&total| total > 0)
     }

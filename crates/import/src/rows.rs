@@ -7,13 +7,21 @@ use std::task::{Context, Poll};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use futures::stream::{BoxStream, Stream, StreamExt};
-use lakebed_core::{Error, Result};
+use lakebed_core::{Error, ErrorKind, Result};
 
 /// Why reading stopped.
 pub(crate) enum Failure {
     /// A value does not fit the types that a sample gave. Types from all of the input may hold it.
     Misfit(Error),
     Other(Error),
+}
+
+impl Failure {
+    /// Puts the user's `error` down to the sample, if the types at fault came from one.
+    pub fn new(error: Error, is_sampled: bool) -> Self {
+        let may_pass = is_sampled && error.kind() == ErrorKind::InvalidInput;
+        if may_pass { Self::Misfit(error) } else { Self::Other(error) }
+    }
 }
 
 impl From<Error> for Failure {
@@ -33,6 +41,8 @@ pub(crate) type Batches = BoxStream<'static, Result<RecordBatch, Failure>>;
 /// The batches that [`read`](crate::read) gives, in the order of the sources.
 pub struct Rows {
     pub(crate) schema: SchemaRef,
+    /// Whether `schema` came from a sample that may have missed a column, or all of its values.
+    pub(crate) lacks_columns: bool,
     pub(crate) notes: Vec<String>,
     pub(crate) batches: Batches,
 }

@@ -13,10 +13,10 @@ use tokio::sync::{mpsc, oneshot};
 use crate::Progress;
 
 /// The result of `work`. If the future is dropped first, reads counted by `progress` start to fail.
-pub(crate) async fn run<T: Send + 'static>(
+pub(crate) async fn run<T: Send + 'static, E: From<Error> + Send + 'static>(
     progress: &Progress,
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
+    work: impl FnOnce() -> Result<T, E> + Send + 'static,
+) -> Result<T, E> {
     let (sender, receiver) = oneshot::channel();
     let thread = spawn(move || drop(sender.send(work())))?;
     let mut waiting = Waiting(Some(progress));

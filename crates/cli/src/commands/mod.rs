@@ -5,6 +5,7 @@ mod changes;
 mod explain;
 mod files;
 mod history;
+mod import;
 mod inspect;
 mod restore;
 mod scan;
@@ -14,6 +15,7 @@ use crate::failure::Outcome;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Import(Box<import::Args>),
     Scan(scan::Args),
     Explain(explain::Args),
     Files(files::Args),
@@ -27,6 +29,7 @@ pub enum Command {
 impl Command {
     pub async fn run(self, app: &App) -> Outcome {
         match self {
+            Self::Import(args) => import::run(*args, app).await,
             Self::Scan(args) => scan::run(args, app).await,
             Self::Explain(args) => explain::run(args, app).await,
             Self::Files(args) => files::run(args, app).await,

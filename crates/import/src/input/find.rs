@@ -2,197 +2,293 @@
 
 use std::fs;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
+use glob::{MatchOptions, Pattern};
+use lakebed::{IntoTarget, Location, Target};
 use lakebed_core::{Context, Error, Result};
-use percent_encoding::percent_decode_str;
+use tokio::runtime::Handle;
 
+use super::remote::Object;
 use super::spool::Spool;
-use super::{Input, Partition, Store, format_by_name};
-use crate::progress::Progress;
-use crate::{InputFormat, ReadOptions};
+use super::{Input, Store, format_by_name, partition};
+use crate::source::Place;
+use crate::{InputFormat, Progress, ReadOptions, Source};
+
+const GLOB: MatchOptions = MatchOptions {
+    case_sensitive: true,
+    require_literal_separator: true,
+    require_literal_leading_dot: true,
+};
 
 pub(crate) enum Found {
     File(Input),
     /// A table, a Hive folder or a remote Parquet file, to be scanned.
-    Target(String),
+    Target(Target),
+}
+
+impl Found {
+    /// The size of a file that is read from start to end, which is what progress counts.
+    pub fn size(&self) -> Option<u64> {
+        match self {
+            Self::File(input) if input.format.is_text() => input.store.size(),
+            _ => None,
+        }
+    }
 }
 
 pub(crate) struct Finder<'a> {
     options: &'a ReadOptions,
     progress: &'a Progress,
+    runtime: &'a Handle,
     pub found: Vec<Found>,
     pub notes: Vec<String>,
 }
 
+/// A file, by its path below the folder that the user named or that a pattern starts from.
+type Member = (String, Store);
+
 impl<'a> Finder<'a> {
-    pub fn new(options: &'a ReadOptions, progress: &'a Progress) -> Self {
-        Self { options, progress, found: Vec::new(), notes: Vec::new() }
+    pub fn new(options: &'a ReadOptions, progress: &'a Progress, runtime: &'a Handle) -> Self {
+        Self { options, progress, runtime, found: Vec::new(), notes: Vec::new() }
     }
 
-    /// Adds a path, a glob pattern or `-`. A path that exists is never taken as a pattern.
-    pub fn add_local(&mut self, source: &Path) -> Result<()> {
-        let name = source.to_string_lossy();
-        if name == "-" {
-            return self.add_pipe("standard input", Box::new(io::stdin()));
+    /// A name that exists is never taken as a pattern.
+    pub fn add(&mut self, source: &Source) -> Result<()> {
+        match &source.0 {
+            Place::Target(target) => self.add_target(target),
+            Place::Url(url) => self.add_url(url),
+            Place::Local(path) if path == "-" => {
+                self.add_pipe("standard input", Box::new(io::stdin()))
+            }
+            Place::Local(path) => match split_pattern(&path.to_string_lossy()) {
+                Some((folder, pattern)) if path.symlink_metadata().is_err() => {
+                    self.add_matches(folder, pattern)
+                }
+                _ => self.add_path(path),
+            },
         }
-        if !is_pattern(&name) || source.symlink_metadata().is_ok() {
-            return self.add_path(source);
-        }
-        let options =
-            glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-        let paths = glob::glob_with(&name, options)
-            .map_err(|error| Error::invalid_input(error).context(&name))?;
-        let mut paths = paths.collect::<Result<Vec<_>, _>>().map_err(Error::storage)?;
-        // Writers leave markers such as `_SUCCESS` beside their files.
-        paths.retain(|path| {
-            !is_hidden(&file_name(path)) || format_by_name(&file_name(path)).is_some()
-        });
-        // `**` matches folders as well as the files in them, which would then be read twice.
-        paths.retain(|path| !(name.contains("**") && path.is_dir()));
-        if paths.is_empty() {
-            return Err(Error::not_found("no file matches").context(name));
-        }
-        paths.iter().try_for_each(|path| self.add_path(path))
-    }
-
-    fn add_pipe(&mut self, name: &str, pipe: Box<dyn Read + Send>) -> Result<()> {
-        let spool = Spool::new(pipe).context(|| format!("{name}: making a temporary file"))?;
-        self.add_file(name, Store::Other(Arc::new(spool)), None, "")
     }
 
     fn add_path(&mut self, path: &Path) -> Result<()> {
         let name = path.to_string_lossy();
         let metadata = fs::metadata(path).context(|| &name)?;
-        if metadata.is_dir() {
+        if metadata.is_dir() && is_table(path) || name.ends_with(".metadata.json") {
+            self.add_target(path)
+        } else if metadata.is_dir() {
             let mut files = Vec::new();
-            if is_table(path) {
-                self.found.push(Found::Target(name.into()));
-                return Ok(());
-            }
             walk(path, "", &mut files)?;
-            let files =
-                files.into_iter().map(|(relative, path, size)| (relative, Store::File(path), size));
-            self.add_folder(&name, files.collect())
-        } else if name.ends_with(".metadata.json") {
-            self.found.push(Found::Target(name.into()));
-            Ok(())
+            self.add_folder(&name, path, files)
         } else if metadata.is_file() {
-            self.add_file(&name, Store::File(path.into()), Some(metadata.len()), "")
+            self.add_file(&name, Store::File(path.into(), metadata.len()))
         } else {
             self.add_pipe(&name, Box::new(fs::File::open(path).context(|| &name)?))
         }
     }
 
-    /// Adds the `files` of a folder, given by relative path, or the folder itself if they are Parquet.
-    pub fn add_folder(&mut self, folder: &str, files: Vec<(String, Store, u64)>) -> Result<()> {
+    fn add_matches(&mut self, folder: &str, pattern: &str) -> Result<()> {
+        let name = format!("{folder}{pattern}");
+        let paths = glob::glob_with(&name, GLOB).map_err(Error::invalid_input).context(|| &name)?;
+        let (before, mut files) = (self.found.len(), Vec::new());
+        for path in paths {
+            let path = path.map_err(Error::storage)?;
+            let below = path
+                .strip_prefix(folder)
+                .unwrap_or(&path)
+                .to_string_lossy()
+                .replace(std::path::MAIN_SEPARATOR, "/");
+            let metadata = fs::metadata(&path).context(|| path.display())?;
+            // `**` matches folders as well as the files in them, which would then be read twice.
+            if is_writers_own(&below) || metadata.is_dir() && pattern.contains("**") {
+                continue;
+            }
+            let mut between = path.ancestors().skip(1).take(below.matches('/').count());
+            match between.find(|folder| is_table(folder)) {
+                Some(table) => return Err(table_inside(table.display())),
+                None if metadata.is_dir() && is_table(&path) => self.add_target(path)?,
+                None if metadata.is_dir() => walk(&path, &format!("{below}/"), &mut files)?,
+                None => files.push((below, Store::File(path, metadata.len()))),
+            }
+        }
+        self.add_members(folder, files)?;
+        if self.found.len() == before { Err(no_match(&name)) } else { Ok(()) }
+    }
+
+    fn add_url(&mut self, url: &str) -> Result<()> {
+        let location = Location::parse_with(url, &self.options.storage)?;
+        if let Some(path) = location.local_path() {
+            return self.add(&path.into());
+        }
+        if let Some(entry) = self.runtime.block_on(location.head())? {
+            let name = location.name().to_ascii_lowercase();
+            if self.options.format.is_none()
+                && (name.ends_with(".parquet") || name.ends_with(".metadata.json"))
+            {
+                return self.add_target(location);
+            }
+            return self.add_file(
+                url,
+                Store::Remote(Object { location, entry, runtime: self.runtime.clone() }),
+            );
+        }
+        let split = split_pattern(url);
+        let folder = split.map_or(Ok(location), |(folder, _)| {
+            Location::parse_with(folder, &self.options.storage)
+        })?;
+        let mut entries = self.runtime.block_on(folder.list_all())?;
+        let tables: Vec<String> =
+            entries.iter().filter_map(|entry| Some(table_of(&entry.path)?.to_owned())).collect();
+        if split.is_none() && tables.iter().any(String::is_empty) {
+            return self.add_target(folder);
+        }
+        if let Some((_, pattern)) = split {
+            let pattern = Pattern::new(pattern).map_err(Error::invalid_input).context(|| url)?;
+            entries.retain(|entry| {
+                pattern.matches_with(&entry.path, GLOB) && !is_writers_own(&entry.path)
+            });
+        } else {
+            entries.retain(|entry| !entry.path.split('/').any(is_hidden));
+        }
+        let mut inner = tables.iter().filter(|table| !table.is_empty());
+        if let Some(table) =
+            inner.find(|&table| entries.iter().any(|entry| entry.path.starts_with(table)))
+        {
+            return Err(table_inside(format!("{folder}/{table}")));
+        }
+        let files = entries.into_iter().map(|entry| {
+            let (path, location) = (entry.path.clone(), folder.join(&entry.path)?);
+            Ok((path, Store::Remote(Object { location, entry, runtime: self.runtime.clone() })))
+        });
+        match (files.collect::<Result<Vec<_>>>()?, split) {
+            (files, _) if files.is_empty() => Err(no_match(url)),
+            (files, Some((folder, _))) => self.add_members(folder, files),
+            (files, None) => self.add_folder(url, folder, files),
+        }
+    }
+
+    /// Adds the data files of a folder, or the folder itself if they are Parquet.
+    fn add_folder(
+        &mut self,
+        name: &str,
+        folder: impl IntoTarget,
+        files: Vec<Member>,
+    ) -> Result<()> {
         let format = |path: &str| self.options.format.map(Ok).or_else(|| format_by_name(path));
         // Hive and Spark name their files `part-00000`, with no extension.
-        let is_data = |path: &str| match self.options.format {
-            Some(_) => true,
-            None => {
-                format(path).is_some()
-                    || path.rsplit('/').next().is_some_and(|name| name.starts_with("part-"))
-            }
-        };
+        let is_data = |path: &str| format(path).is_some() || file_name(path).starts_with("part-");
         let (data, others): (Vec<_>, Vec<_>) =
-            files.into_iter().partition(|(path, ..)| is_data(path));
+            files.into_iter().partition(|(path, _)| is_data(path));
         if data.is_empty() {
             let cause = "the folder has no file with a known extension; --input-format reads every file in it";
-            return Err(Error::not_found(cause).context(folder));
+            return Err(Error::not_found(cause).context(name));
         }
-        if data.iter().all(|(path, ..)| matches!(format(path), Some(Ok(InputFormat::Parquet)))) {
-            self.found.push(Found::Target(folder.into()));
-            return Ok(());
+        if data.iter().all(|(path, _)| matches!(format(path), Some(Ok(InputFormat::Parquet)))) {
+            return self.add_target(folder);
         }
-        if let Some((first, ..)) = others.first() {
+        if let Some((first, _)) = others.first() {
             let count = others.len();
             self.notes.push(format!(
-                "{folder}: skipped {count} file(s) of no known format, such as {first}"
+                "{name}: skipped {count} file(s) of no known format, such as {first}"
             ));
         }
-        for (path, store, size) in data {
-            self.add_file(
-                &format!("{}/{path}", folder.trim_end_matches('/')),
-                store,
-                Some(size),
-                &path,
-            )?;
+        self.add_members(&format!("{}/", name.trim_end_matches('/')), data)
+    }
+
+    fn add_members(&mut self, folder: &str, files: Vec<Member>) -> Result<()> {
+        let partitions =
+            partition::of_all(&files.iter().map(|(path, _)| path.as_str()).collect::<Vec<_>>());
+        for ((path, store), partition) in files.into_iter().zip(partitions) {
+            let input = Input::new(&format!("{folder}{path}"), store, self.options, self.progress)?;
+            self.found.push(Found::File(Input { partition, ..input }));
         }
         Ok(())
     }
 
-    /// `within` is the file's path inside the folder that the user named, if any.
-    pub fn add_file(
-        &mut self,
-        name: &str,
-        store: Store,
-        size: Option<u64>,
-        within: &str,
-    ) -> Result<()> {
-        let input = Input::new(name, store, size, self.options, self.progress)?;
-        self.found.push(Found::File(Input { partition: partition(within), ..input }));
+    fn add_pipe(&mut self, name: &str, pipe: Box<dyn Read + Send>) -> Result<()> {
+        let spool = Spool::new(pipe).context(|| format!("{name}: making a temporary file"))?;
+        self.add_file(name, Store::Pipe(Arc::new(spool)))
+    }
+
+    fn add_file(&mut self, name: &str, store: Store) -> Result<()> {
+        self.found.push(Found::File(Input::new(name, store, self.options, self.progress)?));
+        Ok(())
+    }
+
+    fn add_target(&mut self, target: impl IntoTarget) -> Result<()> {
+        self.found.push(Found::Target(target.into_target()?));
         Ok(())
     }
 }
 
-pub(crate) fn is_pattern(source: &str) -> bool {
-    source.contains(['*', '?', '['])
+/// The folder before the first wildcard, with its separator, and the rest.
+fn split_pattern(source: &str) -> Option<(&str, &str)> {
+    let wildcard = source.find(['*', '?', '['])?;
+    Some(source.split_at(source[..wildcard].rfind(std::path::is_separator).map_or(0, |at| at + 1)))
 }
 
 /// Whether a file or folder is a writer's own, by Hadoop's convention.
-pub(crate) fn is_hidden(name: &str) -> bool {
+fn is_hidden(name: &str) -> bool {
     name.starts_with('.') || name.starts_with('_') && !name.contains('=')
 }
 
-fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into()
+/// Whether a pattern passes over `path`: it takes `_2026.csv`, but not `_SUCCESS` or `_temporary/a.csv`.
+fn is_writers_own(path: &str) -> bool {
+    let mut parts = path.rsplit('/');
+    parts.next().is_some_and(|name| is_hidden(name) && format_by_name(name).is_none())
+        || parts.any(is_hidden)
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
 fn is_table(folder: &Path) -> bool {
     let mut metadata = fs::read_dir(folder.join("metadata")).into_iter().flatten().flatten();
     folder.join("_delta_log").is_dir()
         || folder.join(".hoodie").is_dir()
-        || metadata.any(|entry| file_name(&entry.path()).contains(".metadata.json"))
+        || metadata.any(|entry| entry.file_name().to_string_lossy().contains(".metadata.json"))
 }
 
-/// Lists the visible files under `folder` by name, with their relative paths and sizes.
-fn walk(folder: &Path, prefix: &str, files: &mut Vec<(String, PathBuf, u64)>) -> Result<()> {
-    let paths =
-        fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = paths.context(|| folder.display())?;
-    paths.sort();
-    for path in paths.into_iter().filter(|path| !is_hidden(&file_name(path))) {
-        let relative = format!("{prefix}{}", file_name(&path));
+/// The folder, with its slash, of the table whose metadata holds the file at `path`.
+fn table_of(path: &str) -> Option<&str> {
+    let name = file_name(path);
+    let folder = &path[..path.len() - name.len()];
+    let iceberg = || folder.strip_suffix("metadata/").filter(|_| name.contains(".metadata.json"));
+    let table =
+        folder.strip_suffix("_delta_log/").or(folder.strip_suffix(".hoodie/")).or_else(iceberg);
+    table.filter(|table| table.is_empty() || table.ends_with('/'))
+}
+
+/// Lists the visible files under `folder`, in the order of their names.
+fn walk(folder: &Path, prefix: &str, files: &mut Vec<Member>) -> Result<()> {
+    let entries = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+    let mut entries = entries.context(|| folder.display())?;
+    entries.sort_by_cached_key(fs::DirEntry::file_name);
+    for entry in entries {
+        let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
+        if is_hidden(&name) {
+            continue;
+        }
         let metadata = fs::metadata(&path).context(|| path.display())?;
-        if !metadata.is_dir() {
-            files.push((relative, path, metadata.len()));
+        if metadata.is_file() {
+            files.push((format!("{prefix}{name}"), Store::File(path, metadata.len())));
         } else if is_table(&path) {
             return Err(table_inside(path.display()));
-        } else {
-            walk(&path, &format!("{relative}/"), files)?;
+        } else if metadata.is_dir() {
+            walk(&path, &format!("{prefix}{name}/"), files)?;
         }
     }
     Ok(())
 }
 
 /// A table's files include dead ones, so they are never read as a plain folder's.
-pub(crate) fn table_inside(table: impl std::fmt::Display) -> Error {
-    Error::invalid_input(
-        "this table lies inside a source folder; name it, or the other files, by themselves",
-    )
-    .context(table)
+fn table_inside(table: impl std::fmt::Display) -> Error {
+    let cause =
+        "this table lies among the source files; name it, or the other files, by themselves";
+    Error::invalid_input(cause).context(table)
 }
 
-fn partition(path: &str) -> Partition {
-    let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let folders = path.rsplit_once('/').map_or("", |(folders, _)| folders).split('/');
-    let pairs = folders.filter_map(|folder| folder.split_once('='));
-    let is_null = |value: &&str| matches!(*value, "" | "__HIVE_DEFAULT_PARTITION__");
-    pairs
-        .map(|(name, value)| {
-            (decode(name), Some(value).filter(|value| !is_null(value)).map(decode))
-        })
-        .collect()
+fn no_match(source: &str) -> Error {
+    Error::not_found("no file matches").context(source)
 }

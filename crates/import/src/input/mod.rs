@@ -1,6 +1,8 @@
 //! One source file: its bytes, uncompressed, and its format.
 
 pub(crate) mod find;
+mod partition;
+mod remote;
 mod spool;
 
 use std::fs::File;
@@ -10,51 +12,65 @@ use std::sync::Arc;
 
 use lakebed_core::{Context, Error, ErrorKind, Result};
 
-use crate::progress::Progress;
-use crate::{InputFormat, ReadOptions};
+pub(crate) use self::partition::Folder;
+use self::partition::Partition;
+use self::remote::Object;
+use self::spool::Spool;
+use crate::{InputFormat, Progress, ReadOptions};
 
-/// Bytes that can be read again and again, though they are not a local file.
-pub(crate) trait ReadAt: Send + Sync {
-    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize>;
-}
+type Stream = Box<dyn Read + Send>;
 
+/// Where bytes lie that can be read again and again.
 #[derive(Clone)]
-pub(crate) enum Store {
-    File(PathBuf),
-    Other(Arc<dyn ReadAt>),
+enum Store {
+    /// A local file, and its size.
+    File(PathBuf, u64),
+    Pipe(Arc<Spool>),
+    Remote(Object),
 }
 
-/// The `name=value` folders between a source folder and a file in it.
-pub(crate) type Partition = Arc<[(String, Option<String>)]>;
+impl Store {
+    fn size(&self) -> Option<u64> {
+        match self {
+            Self::File(_, size) => Some(*size),
+            Self::Pipe(_) => None,
+            Self::Remote(object) => Some(object.entry.size),
+        }
+    }
+
+    fn open(&self) -> io::Result<Stream> {
+        Ok(match self {
+            Self::File(path, _) => Box::new(File::open(path)?),
+            Self::Pipe(spool) => Box::new(spool.clone().open()),
+            Self::Remote(object) => Box::new(object.open()),
+        })
+    }
+}
 
 #[derive(Clone)]
 pub(crate) struct Input {
     pub name: Arc<str>,
     pub format: InputFormat,
-    /// As stored. Unknown for a pipe.
-    pub size: Option<u64>,
     pub partition: Partition,
     store: Store,
     progress: Progress,
 }
 
-type Stream = Box<dyn Read + Send>;
-
 impl Input {
     /// Unless `options` name the format, it is the one that the extension names, or else the start.
-    pub fn new(
-        name: &str,
-        store: Store,
-        size: Option<u64>,
-        options: &ReadOptions,
-        progress: &Progress,
-    ) -> Result<Self> {
+    fn new(name: &str, store: Store, options: &ReadOptions, progress: &Progress) -> Result<Self> {
         let (partition, progress) = (Partition::default(), progress.clone());
         let input =
-            Self { name: name.into(), format: InputFormat::Csv, size, partition, store, progress };
+            Self { name: name.into(), format: InputFormat::Csv, partition, store, progress };
         let named = options.format.map(Ok).or_else(|| format_by_name(name));
         let format = named.unwrap_or_else(|| input.format_by_content(options));
         Ok(Self { format: format.context(|| name)?, ..input })
+    }
+
+    /// Bytes in memory, as if they came through a pipe.
+    pub fn piped(bytes: Vec<u8>, options: &ReadOptions) -> Result<Self> {
+        let spool = Spool::new(Box::new(io::Cursor::new(bytes)))?;
+        Self::new("input", Store::Pipe(spool.into()), options, &Progress::default())
     }
 
     fn format_by_content(&self, options: &ReadOptions) -> Result<InputFormat> {
@@ -87,12 +103,22 @@ impl Input {
         Ok(self.decompressed().context(|| self.name.clone())?.0)
     }
 
-    fn decompressed(&self) -> io::Result<(Stream, bool)> {
-        let stored: Stream = match &self.store {
-            Store::File(path) => Box::new(File::open(path)?),
-            Store::Other(bytes) => Box::new(Cursor { bytes: bytes.clone(), offset: 0 }),
+    /// The uncompressed bytes as a local file, for formats that are read from their end.
+    pub fn seekable(&self) -> Result<File> {
+        let open = || match (self.decompressed()?, &self.store) {
+            ((_, false), Store::File(path, _)) => File::open(path),
+            ((mut stream, _), _) => {
+                let mut copy = tempfile::tempfile()?;
+                io::copy(&mut stream, &mut copy).map(|_| copy)
+            }
         };
-        let mut stored = BufReader::with_capacity(32 << 10, Counted(stored, self.progress.clone()));
+        open().context(|| &self.name)
+    }
+
+    /// The bytes, and whether they had to be decompressed.
+    fn decompressed(&self) -> io::Result<(Stream, bool)> {
+        let mut stored =
+            BufReader::with_capacity(32 << 10, Counted(self.store.open()?, self.progress.clone()));
         Ok(match stored.fill_buf()? {
             [0x1f, 0x8b, ..] => {
                 (Box::new(Unpacked(flate2::bufread::MultiGzDecoder::new(stored), "gzip")), true)
@@ -125,17 +151,6 @@ fn starts_as_json(text: &str) -> bool {
         (visible.next(), visible.next()),
         (Some('{'), _) | (Some('['), None | Some('{' | '[' | ']'))
     )
-}
-
-struct Cursor {
-    bytes: Arc<dyn ReadAt>,
-    offset: u64,
-}
-
-impl Read for Cursor {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.bytes.read_at(self.offset, buffer).inspect(|&length| self.offset += length as u64)
-    }
 }
 
 struct Counted(Stream, Progress);

@@ -2,9 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::sync::{Mutex, PoisonError};
-
-use super::ReadAt;
+use std::sync::{Arc, Mutex, PoisonError};
 
 const PULL_BYTES: u64 = 256 << 10;
 
@@ -42,13 +40,23 @@ impl Spool {
     pub fn new(pipe: Box<dyn Read + Send>) -> io::Result<Self> {
         Ok(Self(Mutex::new(State { pipe: Some(pipe), file: tempfile::tempfile()?, length: 0 })))
     }
+
+    /// Reads from the start.
+    pub fn open(self: Arc<Self>) -> impl Read + Send {
+        Cursor { spool: self, offset: 0 }
+    }
 }
 
-impl ReadAt for Spool {
-    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        state.pull(offset)?;
-        state.file.seek(SeekFrom::Start(offset))?;
-        state.file.read(buffer)
+struct Cursor {
+    spool: Arc<Spool>,
+    offset: u64,
+}
+
+impl Read for Cursor {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut state = self.spool.0.lock().unwrap_or_else(PoisonError::into_inner);
+        state.pull(self.offset)?;
+        state.file.seek(SeekFrom::Start(self.offset))?;
+        state.file.read(buffer).inspect(|&length| self.offset += length as u64)
     }
 }

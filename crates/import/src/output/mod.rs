@@ -5,8 +5,9 @@ mod json;
 mod scalar;
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
-use arrow_array::RecordBatch;
+use arrow_array::{ArrayRef, RecordBatch, StringViewArray};
 use arrow_schema::Schema;
 use rayon::prelude::*;
 
@@ -102,4 +103,19 @@ impl<W: Write> TextWriter<W> {
         let Some(names) = self.header.take() else { return Ok(()) };
         self.sink.write_all(csv::header(&names, first, self.escape_formulas).as_bytes())
     }
+}
+
+/// The text of each value, as a CSV cell holds it.
+pub(crate) fn texts(array: &ArrayRef) -> scalar::Result<ArrayRef> {
+    let column = json::Tree::new(array)?;
+    let render = if array.data_type().is_nested() {
+        column.renderer()?
+    } else {
+        scalar::renderer(&column.array)?
+    };
+    let text = |row| {
+        let mut text = String::new();
+        (!column.is_null(row)).then(|| render(row, &mut text).map(|()| text)).transpose()
+    };
+    Ok(Arc::new((0..array.len()).map(text).collect::<scalar::Result<StringViewArray>>()?))
 }

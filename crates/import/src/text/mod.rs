@@ -22,14 +22,14 @@ use lakebed_core::{Error, Result};
 
 use self::cell::{Cell, Flaw, Kind, Member, Scratch};
 use self::files::Blocks;
-use self::plan::{Columns, Planner};
+use self::plan::{Basis, Columns, Planner};
 use self::profile::Fields;
-use crate::ReadOptions;
-use crate::input::Input;
+use crate::input::{Folder, Input};
 use crate::names::Names;
 use crate::parallel::map_in_order;
 use crate::rows::Failure;
 use crate::values::class::Style;
+use crate::{InputFormat, ReadOptions};
 
 /// Null in a CSV column of any type, as in MySQL, PostgreSQL and Hive.
 pub(crate) const NULL_CELL: &str = "\\N";
@@ -37,11 +37,22 @@ const BLOCK_BYTES: usize = 1 << 20;
 /// The sample is the first block of this many files.
 const SAMPLED_FILES: usize = 4;
 
+/// How much of the input types are inferred from.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Extent {
+    Sample,
+    All,
+}
+
 /// The types and spellings of the columns of some text files.
 pub(crate) struct Plan {
     pub schema: SchemaRef,
-    /// Whether it was made from all of the input.
-    complete: bool,
+    /// Whether some of the input had no say in it.
+    is_sampled: bool,
+    /// Whether the rest of the input may bring a column, or a column's first value.
+    pub lacks_columns: bool,
+    /// The names in `--types` that met a column.
+    pub declared: Vec<String>,
     pub notes: Vec<String>,
     columns: Columns,
     /// The known columns, then every header's.
@@ -50,57 +61,52 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    /// Infers from the start of `inputs` if `sample`, else from all. `known` columns keep their types.
+    /// Columns that are `known` keep their types.
     pub fn infer(
-        inputs: &[Input],
+        inputs: Vec<Input>,
         known: &arrow_schema::Fields,
         options: &ReadOptions,
-        sample: bool,
-    ) -> Result<Self> {
-        let known_names = Names::of(known);
-        let mut blocks =
-            Blocks::new(inputs.to_vec(), known_names.clone(), known_names.list(), options);
-        if sample {
+        extent: Extent,
+    ) -> Result<Self, Failure> {
+        let names = Names::of(known);
+        let known_names = names.list().to_vec();
+        let has_json = inputs.iter().any(|input| input.format == InputFormat::Json);
+        let sees_every_header = inputs.len() <= SAMPLED_FILES && !has_json;
+        let mut blocks = Blocks::new(inputs, names, &known_names, options);
+        if extent == Extent::Sample {
             blocks.only_first_blocks(SAMPLED_FILES);
         }
         let mut fields = Fields::default();
         let profile = |block: Block| block.profile(options);
         for block in map_in_order(&mut blocks, options.blocks_at_once(), profile) {
             fields.merge(block?);
-            if fields.list.len() > options.limits.columns {
-                let limit = options.limits.columns;
-                return Err(Error::limit_exceeded(format!(
-                    "the input has more than the limit of {limit} columns"
-                )));
+            let limit = options.limits.columns;
+            if fields.list.len() > limit {
+                let cause = format!("the input has more than the limit of {limit} columns");
+                return Err(Error::limit_exceeded(cause).into());
             }
         }
-        let complete = blocks.saw_everything();
-        let mut planner = Planner::new(options, complete);
-        let columns = planner.plan(fields, known)?;
+        let is_sampled = !blocks.saw_everything();
+        let mut planner = Planner::new(options, !is_sampled);
+        let columns =
+            planner.plan(fields, known).map_err(|error| Failure::new(error, is_sampled))?;
         let (names, mut notes) = blocks.finish();
         notes.append(&mut planner.notes);
-        let schema = Arc::new(Schema::new(columns.fields()));
-        Ok(Self {
-            schema,
-            complete,
-            notes,
-            columns,
-            names,
-            known_names: known_names.list().to_vec(),
-        })
+        let (schema, declared) = (Arc::new(Schema::new(columns.fields())), planner.applied);
+        let has_unseen = columns.list.iter().any(|column| column.basis == Basis::Unseen);
+        let lacks_columns = is_sampled && (has_unseen || !sees_every_header);
+        Ok(Self { schema, is_sampled, lacks_columns, declared, notes, columns, names, known_names })
     }
 
     /// The rows of `inputs`, which are some of the files that the plan was made for.
     pub fn batches(
         self: Arc<Self>,
         inputs: Vec<Input>,
-        options: ReadOptions,
-    ) -> impl Iterator<Item = Result<RecordBatch, Failure>> + Send {
+        options: Arc<ReadOptions>,
+    ) -> impl Iterator<Item = Result<RecordBatch, Failure>> {
         let blocks = Blocks::new(inputs, self.names.clone(), &self.known_names, &options);
         let blocks = blocks.map(|block| block.map_err(Failure::Other));
-        map_in_order(blocks, options.blocks_at_once(), move |block: Block| {
-            block.batch(&self, &options)
-        })
+        map_in_order(blocks, options.blocks_at_once(), move |block| block.batch(&self, &options))
     }
 }
 
@@ -145,8 +151,8 @@ impl Block {
     fn batch(&self, plan: &Plan, options: &ReadOptions) -> Result<RecordBatch, Failure> {
         self.with_members(options, |members, rows, origin| {
             let arrays = plan.columns.build(members, rows, origin);
-            let failure = if plan.complete { Failure::Other } else { Failure::Misfit };
-            let arrays = arrays.map_err(|flaw| failure(origin.locate(flaw)))?;
+            let arrays =
+                arrays.map_err(|flaw| Failure::new(origin.locate(flaw), plan.is_sampled))?;
             let rows = RecordBatchOptions::new().with_row_count(Some(rows));
             Ok(RecordBatch::try_new_with_options(plan.schema.clone(), arrays, &rows)
                 .map_err(Error::from)?)
@@ -184,7 +190,7 @@ impl Block {
                 (members.map_err(|flaw| origin.locate(flaw))?, objects.len())
             }
         };
-        for (name, value) in self.input.partition.iter() {
+        for Folder { name, value, .. } in self.input.partition.iter() {
             if !members.iter().any(|member| member.name.eq_ignore_ascii_case(name)) {
                 let cell = value.as_deref().map_or(Cell::NULL, |text| Cell {
                     text,

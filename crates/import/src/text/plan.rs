@@ -75,7 +75,7 @@ pub(crate) struct Planner<'a> {
     /// The user's types by path, each with the name that the user typed.
     declared: HashMap<String, (&'a str, &'a DataType)>,
     /// The typed names that have met their column.
-    applied: Vec<String>,
+    pub applied: Vec<String>,
     pub notes: Vec<String>,
 }
 

@@ -1,14 +1,15 @@
 //! Files in a scratch folder, and what reading them gives.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatch;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{DataType, Schema};
 use futures::TryStreamExt;
+use lakebed::WriteOptions;
 use lakebed_core::{parse_type, type_name};
-use lakebed_import::{ReadOptions, Result};
+use lakebed_import::{Import, Imported, ReadOptions, Result};
 
 pub struct Folder(tempfile::TempDir);
 
@@ -75,6 +76,10 @@ pub fn read_paths(paths: &[PathBuf], known: &Schema, options: ReadOptions) -> Re
         assert!(batches.iter().all(|batch| batch.schema() == schema));
         Ok(Read { batch: arrow_select::concat::concat_batches(&schema, &batches)?, notes })
     })
+}
+
+pub fn import(sources: &[PathBuf], target: &Path, options: WriteOptions) -> Result<Imported> {
+    block_on(Import::new(sources, target).write_options(options).into_future())
 }
 
 pub fn read_path(path: PathBuf) -> Result<Read> {

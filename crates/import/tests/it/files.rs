@@ -82,6 +82,10 @@ fn patterns() {
     assert_eq!(rows("a?.csv"), ["1", "2"]);
     assert_eq!(rows("a[1].csv"), ["3"]);
     assert_eq!(rows("deep/**/*"), ["4"]);
+    folder.file("hive/n=1/a.csv", "id\n5\n");
+    folder.file("hive/_temporary/a.csv", "id\n6\n");
+    assert_eq!(rows("hive/*/*.csv"), ["5|1"]);
+    assert_eq!(rows("hive/*"), ["5|1"]);
     assert_fails(read_path(folder.path("*.json")), &["*.json", "no file matches"]);
 }
 
@@ -89,6 +93,10 @@ fn patterns() {
 fn what_is_missing_or_of_another_format_is_named() {
     let error = read_path(Folder::new().path("gone.csv")).unwrap_err();
     assert!(error.kind() == ErrorKind::NotFound && error.to_string().contains("gone.csv"));
+    for (name, text) in [("in.csv", ""), ("in.csv", "\n\n"), ("in.json", "[]"), ("in.jsonl", "{}")]
+    {
+        assert_fails(read(name, text), &[name, "is empty"]);
+    }
     assert_fails(read("book.xlsx", "PK\x03\x04"), &["book.xlsx", "save the sheet as CSV"]);
     assert_fails(read("in.zip", "PK\x03\x04"), &["in.zip", "unpack it first"]);
 }

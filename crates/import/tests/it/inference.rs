@@ -116,6 +116,7 @@ fn declared_types_override_inference() {
 
     let too_fine = column_with(&["1.5", "1.555"], types("v:decimal(10,2)"));
     assert_fails(too_fine, &["line 3", "column `v` is decimal(10,2)", "1.555"]);
+    assert_fails(read_with("in.csv", "zip\n1\n", types("zipp:string")), &["--types", "zipp"]);
     assert_fails(ReadOptions::default().types("zip"), &["COLUMN:TYPE"]);
     assert_fails(ReadOptions::default().types("zip:strng"), &["column `zip`", "strng"]);
 }

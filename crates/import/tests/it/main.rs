@@ -7,4 +7,6 @@ mod csv_forms;
 mod files;
 mod inference;
 mod json;
+mod load;
 mod output;
+mod typed;
