@@ -2,10 +2,16 @@
 
 mod apply;
 mod commit;
+#[cfg(any(feature = "rest", feature = "sqlite"))]
+mod connect;
 pub mod metadata_file;
 mod name;
 pub(crate) mod new_table;
 pub(crate) mod path;
+#[cfg(feature = "rest")]
+mod rest;
+#[cfg(feature = "sqlite")]
+mod sql;
 
 use std::fmt::Debug;
 use std::sync::Arc;
@@ -15,8 +21,14 @@ use lakebed_core::Result;
 use lakebed_partition::Location;
 
 pub use commit::{Commit, Requirement, Update};
+#[cfg(any(feature = "rest", feature = "sqlite"))]
+pub use connect::{CatalogOptions, connect};
 pub use name::{Namespace, TableName};
 pub use new_table::NewTable;
+#[cfg(feature = "rest")]
+pub use rest::RestCatalog;
+#[cfg(feature = "sqlite")]
+pub use sql::SqliteCatalog;
 
 use crate::spec::{Properties, TableMetadata};
 
