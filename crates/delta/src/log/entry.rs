@@ -1,5 +1,8 @@
 //! The actions of one log file, and their form as lines of JSON.
 
+use std::collections::HashSet;
+use std::hash::Hash;
+
 use lakebed_core::{Error, Result};
 use serde::Deserialize;
 use serde_json::Value;
@@ -27,6 +30,8 @@ pub(crate) struct Entry {
     pub changes: Vec<Cdc>,
     pub sidecars: Vec<Sidecar>,
     pub checkpoint: Option<CheckpointMetadata>,
+    /// Whether a second protocol or metadata action replaced the first.
+    pub redefined: bool,
     /// A checksum of the file, to know it again.
     pub digest: u32,
 }
@@ -75,6 +80,8 @@ impl Entry {
             if let Some(info) = line.commit_info {
                 self.info = info;
             }
+            self.redefined |= (self.protocol.is_some() && line.protocol.is_some())
+                || (self.metadata.is_some() && line.meta_data.is_some());
             self.protocol = line.protocol.or(self.protocol.take());
             self.metadata = line.meta_data.or(self.metadata.take());
             self.checkpoint = line.checkpoint_metadata.or(self.checkpoint.take());
@@ -86,6 +93,19 @@ impl Entry {
             self.sidecars.extend(line.sidecar);
         }
         Ok(lines)
+    }
+
+    /// Whether no action supersedes another, so that their order does not matter.
+    pub fn is_reconciled(&self) -> bool {
+        fn distinct<T: Hash + Eq>(mut keys: impl Iterator<Item = T>) -> bool {
+            let mut seen = HashSet::new();
+            keys.all(|key| seen.insert(key))
+        }
+        !self.redefined
+            && distinct(self.adds.iter().map(|add| add.key().path))
+            && distinct(self.adds.iter().map(Add::key).chain(self.removes.iter().map(Remove::key)))
+            && distinct(self.txns.iter().map(|txn| &txn.app_id))
+            && distinct(self.domains.iter().map(|domain| &domain.domain))
     }
 
     /// Every action but the provenance.

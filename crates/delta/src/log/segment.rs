@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt, stream};
 use lakebed_core::{Context, Error, ErrorKind, Result};
 use lakebed_partition::Location;
+use serde_json::Value;
 
 use super::entry::Entry;
 use super::listing::Listing;
@@ -189,11 +190,13 @@ async fn read_entries(
         (first <= last).then(|| (first..next, compaction.map(|(_, path)| path.to_string())))
     });
     let reads = stream::iter(steps).map(|(versions, compaction)| async move {
-        // A compaction is only a short cut, so a damaged one is passed over.
+        // A compaction is only a short cut, so a damaged one is passed over. So is one that
+        // merely strings its commits together: nothing says which end is the newest.
         if let Some(path) = compaction
             && let Ok(entry) = read_entry(&root.join(&path)?).await
+            && entry.is_reconciled()
         {
-            return Ok(vec![entry]);
+            return Ok(vec![Entry { info: Value::Null, ..entry }]);
         }
         stream::iter(versions).then(|version| read_commit(root, version)).try_collect().await
     });

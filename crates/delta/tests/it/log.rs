@@ -216,3 +216,19 @@ async fn a_version_without_a_schema_does_not_spoil_later_ones() {
     let table = commit(&table, 5, &[json!({"metaData": metadata})]).await.unwrap();
     assert_eq!(rows(&table).await, "1,a 2,a 3,a");
 }
+
+#[tokio::test]
+async fn a_compaction_that_is_not_reconciled_is_passed_over() {
+    let mut table = three_appends().await;
+    table.overwrite(ids("b", [4])).await.unwrap();
+    let mut commits = Vec::new();
+    for version in 3..=4 {
+        commits.push(log_file(&table, version, "json").get().await.unwrap());
+    }
+    for _order in ["oldest first", "newest first"] {
+        let compaction = log_file(&table, 3, "00000000000000000004.compacted.json");
+        compaction.put(commits.concat().into()).await.unwrap();
+        assert_eq!(read(table.location()).await.unwrap(), "4,b");
+        commits.reverse();
+    }
+}
