@@ -23,6 +23,11 @@ impl Field {
         mapped.filter(|_| mapping != Mapping::None).unwrap_or(&self.name)
     }
 
+    /// Makes the present name the physical one.
+    pub fn keep_name(&mut self) {
+        self.metadata.insert(PHYSICAL_NAME.into(), self.name.clone().into());
+    }
+
     pub fn id(&self, mapping: Mapping) -> Option<i32> {
         let id = self.metadata.get(ID).filter(|_| mapping != Mapping::None)?;
         i32::try_from(id.as_i64()?).ok()
@@ -68,7 +73,7 @@ fn assign_fields(fields: &mut [Field], names: Names, highest: &mut i64) {
             field.metadata.insert(ID.into(), (*highest).into());
         }
         if names == Names::Current {
-            field.metadata.insert(PHYSICAL_NAME.into(), field.name.clone().into());
+            field.keep_name();
         }
         let fresh = || format!("col-{}", uuid::Uuid::new_v4()).into();
         field.metadata.entry(PHYSICAL_NAME).or_insert_with(fresh);

@@ -133,6 +133,16 @@ impl Draft {
         self.metadata.configuration.insert(properties::MAX_COLUMN_ID.into(), highest);
     }
 
+    /// A new table's partition columns need no made-up physical names. Their own keep the
+    /// folders legible, and DuckDB 1.5 reads null for most others.
+    fn keep_partition_names(&mut self) {
+        for name in self.metadata.partition_columns.iter().filter(|_| self.before.is_none()) {
+            if let Some(index) = schema::position(&self.fields, name) {
+                self.fields[index].keep_name();
+            }
+        }
+    }
+
     /// Turns column mapping on, so that a column's name can change or be used again.
     pub fn imply_mapping(&mut self) -> Result<()> {
         if self.mapping == Mapping::None {
@@ -161,6 +171,7 @@ impl Draft {
         if before.as_ref().is_none_or(|before| before.fields != self.fields) {
             schema::check_names(&self.fields)?;
             if self.mapping != Mapping::None {
+                self.keep_partition_names();
                 self.assign_ids(Names::Fresh);
             }
             self.metadata.schema_string = schema::to_string(&self.fields);
