@@ -1,5 +1,6 @@
 //! Writes each target's first inputs, cut from files that Lakebed writes: `seeds [FOLDER]`.
 
+mod delta;
 mod parquet;
 
 use std::path::PathBuf;
@@ -24,6 +25,7 @@ impl Corpus {
 fn main() -> Result {
     let folder = std::env::args_os().nth(1).unwrap_or("corpus".into()).into();
     let mut corpus = Corpus { folder, count: 0 };
+    delta::write(&mut corpus)?;
     parquet::write(&mut corpus)?;
     println!("wrote {} seeds under {}", corpus.count, corpus.folder.display());
     Ok(())
