@@ -3,14 +3,16 @@
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
 use arrow_schema::DataType;
+use lakebed::iceberg::catalog::{Catalog, CatalogOptions, connect};
 use lakebed::{Committed, Error, Format, Resources, Table, Target};
 use serde::{Serialize, Serializer};
 use tokio::runtime::{Builder, Runtime};
 
 use crate::draw::{FAINT, STRONG, escape, paint};
-use crate::failure::{Outcome, warn};
+use crate::failure::{Failure, Outcome, warn};
 use crate::units::{bytes, counted, parse_bytes};
 
 /// More would only exhaust the process's memory for stacks.
@@ -36,6 +38,15 @@ pub struct App {
     /// The type of a Hive folder's partition column, such as month:string (repeats) [default: inferred]
     #[arg(long, global = true, value_name = "NAME:TYPE", value_parser = typed_name)]
     partition_type: Vec<(String, DataType)>,
+    /// An Iceberg catalog, sqlite:///FILE or http(s)://HOST, in which targets are namespace.table
+    #[arg(long = "catalog", global = true, value_name = "URI")]
+    pub catalog_uri: Option<String>,
+    /// Which of a SQLite database's catalogs [default: default]
+    #[arg(long, global = true, value_name = "NAME")]
+    catalog_name: Option<String>,
+    /// Where a SQLite catalog's new tables go, or which warehouse to ask a REST catalog for
+    #[arg(long, global = true, value_name = "LOCATION")]
+    pub warehouse: Option<String>,
 }
 
 impl App {
@@ -56,8 +67,28 @@ impl App {
         }
     }
 
-    pub async fn target(&self, text: &str) -> lakebed::Result<Target> {
-        let mut target = Target::new(text)?;
+    pub fn catalog_options(&self) -> CatalogOptions {
+        let options =
+            self.catalog_name.iter().fold(CatalogOptions::from_env(), CatalogOptions::name);
+        self.warehouse.iter().fold(options, CatalogOptions::warehouse)
+    }
+
+    pub async fn catalog(&self) -> lakebed::Result<Option<Arc<dyn Catalog>>> {
+        match &self.catalog_uri {
+            Some(uri) => connect(uri, self.catalog_options()).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    pub async fn target(&self, text: &str) -> Outcome<Target> {
+        let mut target = match self.catalog().await? {
+            Some(catalog) => Target::in_catalog(catalog, text)?,
+            // Otherwise `sales.orders` would quietly become a folder of that name.
+            None if self.warehouse.is_some() || self.catalog_name.is_some() => {
+                return Err(Failure::Usage("--warehouse and --catalog-name need --catalog".into()));
+            }
+            None => Target::new(text)?,
+        };
         if let Some(format) = self.format {
             target = target.with_format(format);
         }

@@ -13,6 +13,10 @@ use lakebed::arrow_schema::DataType;
 use lakebed::parquet::{self, Compression, Reader, Writer};
 use lakebed::{Alter, At, Format, Result, Table, Target, WriteOptions, col};
 
+/// The sizes of parquet-java's files of 60,000 such orders.
+const PARQUET_JAVA: [(&str, u32); 3] =
+    [("none", 2_064_352), ("snappy", 1_044_056), ("gzip", 714_360)];
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let folder = tempfile::tempdir()?;
@@ -25,15 +29,14 @@ async fn main() -> Result<()> {
 fn codecs(folder: &Path) -> Result<()> {
     println!("1. 60,000 rows with each codec");
     let rows = orders(60_000)?;
-    let parquet_java = [("none", 2_064_352), ("snappy", 1_044_056), ("gzip", 714_360)];
     for codec in ["none", "snappy", "gzip", "zstd", "lz4", "brotli"] {
         let path = folder.join(format!("{codec}.parquet"));
         write_file(&path, &rows, codec.parse()?)?;
         let size = path.metadata()?.len();
         print!("   {codec:7}{size:>9} bytes");
-        if let Some(&(_, theirs)) = parquet_java.iter().find(|(name, _)| *name == codec) {
+        if let Some(&(_, theirs)) = PARQUET_JAVA.iter().find(|(name, _)| *name == codec) {
             let difference = 100.0 * (size as f64 / f64::from(theirs) - 1.0);
-            print!("   {difference:+.1}% against parquet-java's {theirs}");
+            print!("   {difference:+.3}% against parquet-java's {theirs}");
         }
         println!();
     }
@@ -124,4 +127,20 @@ fn orders(rows: i64) -> Result<RecordBatch> {
         ("trace", Arc::new(traces)),
         ("amount", Arc::new(amounts)),
     ])?)
+}
+
+#[test]
+fn the_tour_runs() -> Result<()> {
+    main()
+}
+
+#[test]
+fn files_are_at_most_2_percent_larger_than_parquet_javas() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    for (codec, theirs) in PARQUET_JAVA {
+        let path = folder.path().join(codec);
+        write_file(&path, &orders(60_000)?, codec.parse()?)?;
+        assert!(path.metadata()?.len() * 100 <= u64::from(theirs) * 102, "{codec}");
+    }
+    Ok(())
 }

@@ -3,7 +3,7 @@
 use arrow_schema::DataType;
 
 use crate::formats::{self, Backend};
-use crate::{Committed, Result, Table};
+use crate::{At, Committed, Result, Table};
 
 /// Changes that [`Table::alter`] makes in order, as one commit.
 ///
@@ -38,6 +38,14 @@ pub(crate) enum Change {
     DescribeColumn(String, String),
     AddConstraint(String, String),
     DropConstraint(String),
+    MoveColumn(String, Option<String>),
+    MakeOptional(String),
+    PartitionBy(Vec<String>),
+    SortBy(Vec<String>),
+    Tag(String, At),
+    Branch(String, At),
+    FastForward(String, At),
+    DropRef(String),
 }
 
 impl Alter {
@@ -96,6 +104,48 @@ impl Alter {
         self.then(Change::DropConstraint(name.into()))
     }
 
+    /// Iceberg only: moves a column or struct field after a sibling, or with `None`, first.
+    pub fn move_column(self, name: impl Into<String>, after: Option<&str>) -> Self {
+        self.then(Change::MoveColumn(name.into(), after.map(String::from)))
+    }
+
+    /// Iceberg only: lets a column be null.
+    pub fn make_optional(self, name: impl Into<String>) -> Self {
+        self.then(Change::MakeOptional(name.into()))
+    }
+
+    /// Iceberg only: partitions new rows as [`WriteOptions::partition_by`] says. Old files stay.
+    ///
+    /// [`WriteOptions::partition_by`]: crate::WriteOptions::partition_by
+    pub fn partition_by(self, fields: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.then(Change::PartitionBy(fields.into_iter().map(Into::into).collect()))
+    }
+
+    /// Iceberg only: sorts the rows of every later write, by keys such as `amount desc`.
+    pub fn sort_by(self, keys: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.then(Change::SortBy(keys.into_iter().map(Into::into).collect()))
+    }
+
+    /// Iceberg only: gives a snapshot a name.
+    pub fn tag(self, name: impl Into<String>, at: At) -> Self {
+        self.then(Change::Tag(name.into(), at))
+    }
+
+    /// Iceberg only: starts a branch at a snapshot.
+    pub fn branch(self, name: impl Into<String>, at: At) -> Self {
+        self.then(Change::Branch(name.into(), at))
+    }
+
+    /// Iceberg only: moves a branch, such as `main`, up to a snapshot that descends from its head.
+    pub fn fast_forward(self, branch: impl Into<String>, to: At) -> Self {
+        self.then(Change::FastForward(branch.into(), to))
+    }
+
+    /// Iceberg only: removes a tag or a branch. Its snapshots stay.
+    pub fn drop_ref(self, name: impl Into<String>) -> Self {
+        self.then(Change::DropRef(name.into()))
+    }
+
     /// Allows a change that locks older Delta readers out: a rename, a drop or a widening.
     pub fn upgrade_protocol(self, upgrade_protocol: bool) -> Self {
         Self { upgrade_protocol, ..self }
@@ -111,6 +161,7 @@ impl Table {
     pub async fn alter(&mut self, alter: Alter) -> Result<Committed> {
         let landed = match &self.backend {
             Backend::Delta(table) => formats::delta::alter(table, alter).await?,
+            Backend::Iceberg(table) => formats::iceberg::alter(table, alter).await?,
             Backend::File(_) | Backend::Hive(_) => return Err(self.lacks("definition to alter")),
         };
         self.adopt(landed).await

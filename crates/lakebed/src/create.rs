@@ -4,6 +4,7 @@ use arrow_schema::SchemaRef;
 use futures::future::BoxFuture;
 
 use crate::formats::{self, Backend};
+use crate::target::Place;
 use crate::{Error, Format, IntoTarget, Result, Table, Target, WriteOptions};
 
 /// A Delta or Iceberg table about to be created. Await it.
@@ -63,17 +64,21 @@ impl Create {
             return Err(Error::conflict(message).context(target));
         }
         target.check_room().await?;
-        let backend = match target.new_format() {
-            Format::Delta => Backend::Delta(
-                formats::delta::create(&target.location, schema, options, description).await?,
-            ),
-            Format::Iceberg => return Err(formats::no_iceberg()),
-            other => {
-                let message = format!("{} is created by writing rows to it", other.with_article());
+        let (location, backend) = match (&target.place, target.new_format()) {
+            (_, plain @ (Format::Parquet | Format::Hive)) => {
+                let message = format!("{} is created by writing rows to it", plain.with_article());
                 return Err(Error::invalid_input(message).context(target));
             }
+            (Place::Path(root), Format::Delta) => (
+                root.clone(),
+                Backend::Delta(formats::delta::create(root, schema, options, description).await?),
+            ),
+            (place, _) => {
+                let table = formats::iceberg::create(place, schema, options, description).await?;
+                (table.location().clone(), Backend::Iceberg(table))
+            }
         };
-        Ok(Table { target, backend })
+        Ok(Table { target, location, backend })
     }
 }
 

@@ -63,10 +63,7 @@ impl ColumnDescription {
             name: field.name().clone(),
             data_type: type_name(field.data_type()),
             nullable: field.is_nullable(),
-            description: ["comment", "doc"]
-                .iter()
-                .find_map(|key| field.metadata().get(*key))
-                .cloned(),
+            description: field.metadata().get("comment").cloned(),
         }
     }
 }
@@ -102,6 +99,7 @@ impl Table {
             Backend::File(file) => about.properties.extend(file.metadata().key_values().to_vec()),
             Backend::Hive(_) => {}
             Backend::Delta(table) => formats::delta::describe(table, &mut about),
+            Backend::Iceberg(table) => formats::iceberg::describe(table, &mut about),
         }
         Ok(about)
     }

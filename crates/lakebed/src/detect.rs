@@ -2,7 +2,8 @@
 
 use lakebed_partition::{HiveFolder, is_table_file};
 
-use crate::{Error, Format, Location, Result, Target, delta, format};
+use crate::target::Place;
+use crate::{Error, ErrorKind, Format, Location, Result, Target, delta, format, iceberg};
 
 /// What lies at a location.
 pub(crate) enum Found {
@@ -20,14 +21,20 @@ impl Target {
     /// `InvalidInput` if it is not of the format that was asked for, or if it is of two formats
     /// and none was asked for. `Unsupported` for a Hudi table.
     pub async fn detect(&self) -> Result<Option<Format>> {
-        Ok(match self.look().await? {
-            Found::One(format) => Some(format),
-            Found::Nothing | Found::Uncommitted => None,
-        })
+        let Found::One(format) = self.look().await? else { return Ok(None) };
+        let Place::Catalog(catalog, name) = &self.place else { return Ok(Some(format)) };
+        match catalog.load_table(name).await {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            loaded => loaded.map(|_| Some(format)),
+        }
     }
 
+    /// A catalog is not asked: whatever it holds is Iceberg.
     pub(crate) async fn look(&self) -> Result<Found> {
-        let found = look(&self.location, self.format).await?;
+        let found = match &self.place {
+            Place::Path(location) => look(location, self.format).await?,
+            Place::Catalog(..) => Found::One(Format::Iceberg),
+        };
         match (&found, self.format) {
             (Found::One(found), Some(asked)) if *found != asked => {
                 let message = format!("is {}, not {}", found.with_article(), asked.with_article());
@@ -39,7 +46,8 @@ impl Target {
 
     /// Refuses a new table inside another, whose clean-up would take its files for orphans.
     pub(crate) async fn check_room(&self) -> Result<()> {
-        match HiveFolder::new(&self.location).check_no_table().await {
+        let Place::Path(location) = &self.place else { return Ok(()) };
+        match HiveFolder::new(location).check_no_table().await {
             // A table that has just appeared in this very place is one to join.
             Err(error) if self.detect().await?.is_none() => Err(error),
             _ => Ok(()),
@@ -48,15 +56,20 @@ impl Target {
 
     /// The format that a new table here gets.
     pub(crate) fn new_format(&self) -> Format {
-        let by_name =
-            if is_parquet(self.location.name()) { Format::Parquet } else { Format::Delta };
-        self.format.unwrap_or(by_name)
+        match &self.place {
+            Place::Path(file) if is_parquet(file.name()) => self.format.unwrap_or(Format::Parquet),
+            Place::Path(_) => self.format.unwrap_or(Format::Delta),
+            Place::Catalog(..) => Format::Iceberg,
+        }
     }
 }
 
 async fn look(location: &Location, asked: Option<Format>) -> Result<Found> {
     if location.head().await?.is_some() {
-        return Ok(Found::One(Format::Parquet));
+        let is_metadata = [".metadata.json", ".metadata.json.gz"]
+            .iter()
+            .any(|end| location.name().ends_with(end));
+        return Ok(Found::One(if is_metadata { Format::Iceberg } else { Format::Parquet }));
     }
     if asked == Some(Format::Hive) {
         let has_files = first_file(location).await?.is_some();
@@ -81,13 +94,21 @@ async fn look(location: &Location, asked: Option<Format>) -> Result<Found> {
     }
 }
 
-async fn table_format(root: &Location, _asked: Option<Format>) -> Result<Option<Format>> {
-    if delta::Table::exists(root).await? {
-        return Ok(Some(Format::Delta));
-    }
-    match root.join(".hoodie/hoodie.properties")?.head().await? {
-        Some(_) => Err(format::hudi().context(root)),
-        None => Ok(None),
+async fn table_format(root: &Location, asked: Option<Format>) -> Result<Option<Format>> {
+    let (delta, iceberg) =
+        futures::try_join!(delta::Table::exists(root), iceberg::Table::exists(root))?;
+    match (delta, iceberg, asked) {
+        (true, true, Some(Format::Delta | Format::Iceberg)) => Ok(asked),
+        (true, true, _) => {
+            let message = "is both a Delta and an Iceberg table; choose one with --format";
+            Err(Error::invalid_input(message).context(root))
+        }
+        (true, false, _) => Ok(Some(Format::Delta)),
+        (false, true, _) => Ok(Some(Format::Iceberg)),
+        (false, false, _) => match root.join(".hoodie/hoodie.properties")?.head().await? {
+            Some(_) => Err(format::hudi().context(root)),
+            None => Ok(None),
+        },
     }
 }
 

@@ -70,6 +70,7 @@ impl Table {
     pub async fn history(&self, limit: Option<usize>) -> Result<Vec<HistoryEntry>> {
         match &self.backend {
             Backend::Delta(table) => formats::delta::history(table, limit).await,
+            Backend::Iceberg(table) => Ok(formats::iceberg::history(table, limit)),
             Backend::File(_) | Backend::Hive(_) => Err(self.lacks("history")),
         }
     }
@@ -81,6 +82,7 @@ impl Table {
     pub async fn restore(&mut self, at: At) -> Result<Committed> {
         let landed = match &self.backend {
             Backend::Delta(table) => formats::delta::restore(table, &at).await?,
+            Backend::Iceberg(table) => formats::iceberg::restore(table, at).await?,
             Backend::File(_) | Backend::Hive(_) => return Err(self.lacks("versions")),
         };
         self.adopt(landed).await

@@ -17,7 +17,10 @@ pub use lakebed_partition::{
     Count, Location, Plan, Query, Resources, ScanMetrics, ScanStream, StorageOptions, parquet,
 };
 pub use {arrow_array, arrow_schema};
-pub use {lakebed_core as core, lakebed_delta as delta, lakebed_partition as partition};
+pub use {
+    lakebed_core as core, lakebed_delta as delta, lakebed_iceberg as iceberg,
+    lakebed_partition as partition,
+};
 
 pub use crate::alter::Alter;
 pub use crate::create::Create;

@@ -5,7 +5,7 @@ use futures::TryStreamExt;
 use lakebed_core::ColumnPath;
 
 use crate::formats::{self, Backend};
-use crate::{Location, Plan, Predicate, Query, Resources, Result, ScanStream, Table};
+use crate::{Error, Location, Plan, Predicate, Query, Resources, Result, ScanStream, Table};
 
 /// A scan being set up. By default it reads every column and row.
 ///
@@ -103,8 +103,13 @@ impl Scan {
                 folder.clone().count_skipped(self.count_skipped).plan(query).await
             }
             (Backend::Delta(table), None) => table.plan(query).await,
+            (Backend::Iceberg(table), None) => table.plan(query).await,
             (Backend::Delta(table), Some((after, to))) => {
                 formats::delta::changes(table, after, to, query).await
+            }
+            (Backend::Iceberg(_), Some(_)) => {
+                Err(Error::unsupported("the changes of an Iceberg table are not supported")
+                    .context(&self.table.target))
             }
             (Backend::File(_) | Backend::Hive(_), Some(_)) => Err(self.table.lacks("versions")),
         }

@@ -5,6 +5,7 @@ use lakebed_partition::ParquetFile;
 
 use crate::detect::Found;
 use crate::formats::{self, Backend, Landed};
+use crate::target::Place;
 use crate::{At, Committed, Error, Format, IntoTarget, Location, Result, Target};
 
 /// A Parquet file, a Hive folder, or one version of a Delta or Iceberg table. Cloning is cheap.
@@ -14,6 +15,7 @@ use crate::{At, Committed, Error, Format, IntoTarget, Location, Result, Target};
 #[derive(Clone, Debug)]
 pub struct Table {
     pub(crate) target: Target,
+    pub(crate) location: Location,
     pub(crate) backend: Backend,
 }
 
@@ -57,20 +59,27 @@ impl Table {
     }
 
     pub(crate) async fn load(target: Target, format: Format, at: &At) -> Result<Self> {
-        let location = &target.location;
+        let location = match &target.place {
+            Place::Path(location) if format != Format::Iceberg => location.clone(),
+            place => {
+                let table = formats::iceberg::open(place, at).await?;
+                return Ok(Self {
+                    target,
+                    location: table.location().clone(),
+                    backend: Backend::Iceberg(table),
+                });
+            }
+        };
         let backend = match (format, at) {
-            (Format::Delta, _) => Backend::Delta(formats::delta::open(location, at).await?),
-            (Format::Iceberg, _) => return Err(formats::no_iceberg()),
+            (Format::Delta, _) => Backend::Delta(formats::delta::open(&location, at).await?),
             (_, At::Ref(_)) => return Err(format.needs_iceberg("a tag or branch").context(target)),
             (_, At::Version(_) | At::Time(_)) => {
                 return Err(format.lacks("versions").context(target));
             }
-            (Format::Parquet, _) => {
-                Backend::File(ParquetFile::open_with(location, target.limits).await?)
-            }
-            (Format::Hive, _) => Backend::Hive(formats::hive::folder(&target, location)),
+            (Format::Hive, _) => Backend::Hive(formats::hive::folder(&target, &location)),
+            _ => Backend::File(ParquetFile::open_with(&location, target.limits).await?),
         };
-        Ok(Self { target, backend })
+        Ok(Self { target, location, backend })
     }
 
     /// Another version of this table.
@@ -81,13 +90,15 @@ impl Table {
         Self::load(self.target.clone(), self.format(), &at).await
     }
 
-    /// Moves to the latest version. A Delta table reads only the commits that are new to it.
+    /// Moves to the latest version, or on an Iceberg branch to its head. A Delta table reads only
+    /// the commits that are new to it.
     ///
     /// # Errors
     /// As [`open`](Self::open).
     pub async fn refresh(&mut self) -> Result<()> {
         match &mut self.backend {
             Backend::Delta(table) => table.refresh().await,
+            Backend::Iceberg(table) => table.refresh().await,
             _ => self.at(At::Latest).await.map(|latest| *self = latest),
         }
     }
@@ -98,12 +109,13 @@ impl Table {
             Backend::File(_) => Format::Parquet,
             Backend::Hive(_) => Format::Hive,
             Backend::Delta(_) => Format::Delta,
+            Backend::Iceberg(_) => Format::Iceberg,
         }
     }
 
     /// The file, or the table's folder.
     pub fn location(&self) -> &Location {
-        &self.target.location
+        &self.location
     }
 
     /// The Delta version or the Iceberg snapshot id. A file, a Hive folder and an Iceberg table
@@ -112,6 +124,7 @@ impl Table {
         match &self.backend {
             Backend::File(_) | Backend::Hive(_) => None,
             Backend::Delta(table) => Some(table.version().cast_signed()),
+            Backend::Iceberg(table) => table.version(),
         }
     }
 
@@ -124,6 +137,7 @@ impl Table {
             Backend::File(file) => file.schema().clone(),
             Backend::Hive(folder) => folder.schema().await?,
             Backend::Delta(table) => table.schema().clone(),
+            Backend::Iceberg(table) => table.schema().clone(),
         })
     }
 
@@ -138,6 +152,7 @@ impl Table {
                 folder.partitioning().await?.iter().map(ToString::to_string).collect()
             }
             Backend::Delta(table) => table.partition_columns().to_vec(),
+            Backend::Iceberg(table) => table.partitioning(),
         })
     }
 
@@ -145,6 +160,14 @@ impl Table {
     pub fn as_delta(&self) -> Option<&crate::delta::Table> {
         match &self.backend {
             Backend::Delta(table) => Some(table),
+            _ => None,
+        }
+    }
+
+    /// The Iceberg table beneath, for what only Iceberg has.
+    pub fn as_iceberg(&self) -> Option<&crate::iceberg::Table> {
+        match &self.backend {
+            Backend::Iceberg(table) => Some(table),
             _ => None,
         }
     }

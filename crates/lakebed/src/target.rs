@@ -2,9 +2,11 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use arrow_schema::DataType;
 
+use crate::iceberg::catalog::{Catalog, TableName};
 use crate::{Format, Limits, Location, Result};
 
 /// A place that may hold a table, with the settings for opening it.
@@ -23,10 +25,16 @@ use crate::{Format, Limits, Location, Result};
 /// ```
 #[derive(Clone, Debug)]
 pub struct Target {
-    pub(crate) location: Location,
+    pub(crate) place: Place,
     pub(crate) format: Option<Format>,
     pub(crate) partition_types: Vec<(String, DataType)>,
     pub(crate) limits: Limits,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Place {
+    Path(Location),
+    Catalog(Arc<dyn Catalog>, TableName),
 }
 
 impl Target {
@@ -36,6 +44,18 @@ impl Target {
     /// Those of [`Location::parse`].
     pub fn new(place: impl IntoTarget) -> Result<Self> {
         place.into_target()
+    }
+
+    /// The Iceberg table `namespace.table` in a catalog. Nothing is read.
+    ///
+    /// # Errors
+    /// `InvalidInput` if the name has no namespace.
+    pub fn in_catalog(catalog: Arc<dyn Catalog>, name: &str) -> Result<Self> {
+        Ok(Self::at(Place::Catalog(catalog, name.parse()?)))
+    }
+
+    fn at(place: Place) -> Self {
+        Self { place, format: None, partition_types: Vec::new(), limits: Limits::default() }
     }
 
     /// Says what a new table is to be, and settles what an existing one is where looking cannot.
@@ -66,13 +86,19 @@ impl Target {
 
     /// The file or folder, unless a catalog has to be asked for it.
     pub fn location(&self) -> Option<&Location> {
-        Some(&self.location)
+        match &self.place {
+            Place::Path(location) => Some(location),
+            Place::Catalog(..) => None,
+        }
     }
 }
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.location.fmt(f)
+        match &self.place {
+            Place::Path(location) => location.fmt(f),
+            Place::Catalog(_, name) => name.fmt(f),
+        }
     }
 }
 
@@ -93,8 +119,7 @@ impl IntoTarget for Target {
 
 impl IntoTarget for Location {
     fn into_target(self) -> Result<Target> {
-        let limits = Limits::default();
-        Ok(Target { location: self, format: None, partition_types: Vec::new(), limits })
+        Ok(Target::at(Place::Path(self)))
     }
 }
 

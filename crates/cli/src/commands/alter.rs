@@ -2,10 +2,10 @@
 
 use arrow_schema::DataType;
 use lakebed::core::parse_type;
-use lakebed::{Alter, Table};
+use lakebed::{Alter, At, Table};
 
 use crate::app::App;
-use crate::args::key_value;
+use crate::args::{When, key_value};
 use crate::failure::Outcome;
 
 /// Change a table's schema, partitioning, properties, tags or branches, rewriting no data
@@ -75,6 +75,49 @@ enum Change {
     /// Delta: remove a CHECK constraint
     #[command(after_help = example("drop-constraint positive"))]
     DropConstraint { name: String },
+    /// Iceberg: move a column first, or after another
+    #[command(after_help = example("move-column discount --after amount"))]
+    MoveColumn {
+        name: String,
+        /// The column that it is to follow
+        #[arg(long, value_name = "OTHER")]
+        after: Option<String>,
+    },
+    /// Iceberg: let a column be null
+    #[command(after_help = example("make-optional region"))]
+    MakeOptional { name: String },
+    /// Iceberg: partition new rows another way, or with '' not at all
+    #[command(after_help = example("partition-by 'region,day(ts),bucket(16,id)'"))]
+    PartitionBy { spec: String },
+    /// Iceberg: sort the rows of every later write, or with '' stop that
+    #[command(after_help = example("sort-by 'region,amount desc'"))]
+    SortBy { keys: String },
+    /// Iceberg: name the latest snapshot, or another
+    #[command(after_help = example("tag year-end --as-of 2026-01-01"))]
+    Tag {
+        name: String,
+        #[command(flatten)]
+        when: When,
+    },
+    /// Iceberg: start a branch at the latest snapshot, or another
+    #[command(after_help = example("branch audit"))]
+    Branch {
+        name: String,
+        #[command(flatten)]
+        when: When,
+    },
+    /// Iceberg: move a branch up to another branch, or to a tag
+    #[command(after_help = example("fast-forward audit"), allow_missing_positional = true)]
+    FastForward {
+        /// The branch that moves
+        #[arg(default_value = "main")]
+        branch: String,
+        /// Where it moves to
+        to: String,
+    },
+    /// Iceberg: remove a tag or a branch
+    #[command(after_help = example("drop-ref audit"), visible_aliases = ["drop-tag", "drop-branch"])]
+    DropRef { name: String },
 }
 
 fn example(change: &str) -> String {
@@ -94,6 +137,14 @@ pub async fn run(args: Args, app: &App) -> Outcome {
         Change::Comment { column: None, text } => alter.describe(text),
         Change::AddConstraint { name, expr } => alter.add_constraint(name, expr),
         Change::DropConstraint { name } => alter.drop_constraint(name),
+        Change::MoveColumn { name, after } => alter.move_column(name, after.as_deref()),
+        Change::MakeOptional { name } => alter.make_optional(name),
+        Change::PartitionBy { spec } => alter.partition_by([spec]),
+        Change::SortBy { keys } => alter.sort_by([keys]),
+        Change::Tag { name, when } => alter.tag(name, when.at()),
+        Change::Branch { name, when } => alter.branch(name, when.at()),
+        Change::FastForward { branch, to } => alter.fast_forward(branch, At::Ref(to)),
+        Change::DropRef { name } => alter.drop_ref(name),
     };
     let target = app.target(&args.table).await?;
     let committed = Table::open(&target).await?.alter(alter).await?;

@@ -16,9 +16,13 @@ fn a_file_shows_its_row_groups_statistics_and_pages() {
     );
 
     let text = sandbox.ok("inspect orders.parquet --row-group 1 --pages");
-    for part in
-        ["4 in 2 row groups", "lakebed version", "Row group 1  2 rows", "3100  3100", "DATA_PAGE"]
-    {
+    for part in [
+        "4 in 2 row groups",
+        "lakebed version",
+        "Row group 1  2 rows",
+        "1  3100   3100",
+        "DATA_PAGE",
+    ] {
         assert!(text.contains(part), "no `{part}` in\n{text}");
     }
     assert!(!text.contains("Row group 0"));

@@ -3,6 +3,7 @@
 mod bad_input;
 mod common;
 mod explain;
+mod iceberg;
 mod import;
 mod inspect;
 mod process;

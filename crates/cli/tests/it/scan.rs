@@ -90,7 +90,7 @@ fn a_name_with_a_comma_is_quoted() {
     let rows = record_batch!(("a,b", Int32, [1]), ("c", Utf8, ["=1+1"])).unwrap();
     sandbox.store("odd.parquet", rows, WriteOptions::default());
     let csv = sandbox.ok("scan odd.parquet --columns 'c,\"a,b\"' --output csv --escape-formulas");
-    assert_eq!(csv, "c,\"a,b\"\n'=1+1,1\n");
+    assert_eq!(csv, "c,\"a,b\"\n\"'=1+1\",1\n");
 }
 
 #[test]

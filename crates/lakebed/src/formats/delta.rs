@@ -80,15 +80,14 @@ fn write_options(options: WriteOptions, columns: &Schema) -> Result<delta::Write
     if let Some(columns) = partition_columns(&options, columns)? {
         delta = delta.partition_by(columns);
     }
-    let mut parquet = options.parquet;
+    if let Some(parquet) = options.parquet {
+        delta = delta.parquet(parquet);
+    }
     if let Some(compression) = options.compression {
-        parquet = Some(parquet.unwrap_or_default().compression(compression));
+        delta = delta.compression(compression);
     }
     if let Some(rows) = options.row_group_rows {
-        parquet = Some(parquet.unwrap_or_default().row_group_rows(rows));
-    }
-    if let Some(parquet) = parquet {
-        delta = delta.parquet(parquet);
+        delta = delta.row_group_rows(rows);
     }
     if let Some(bytes) = options.target_file_bytes {
         delta = delta.target_file_bytes(bytes);
@@ -122,6 +121,7 @@ pub fn landed(commit: delta::Committed) -> Landed {
 }
 
 pub async fn alter(table: &delta::Table, alter: Alter) -> Result<Landed> {
+    let refuse = |what| Err(Format::Delta.needs_iceberg(what).context(table.location()));
     let mut delta = delta::Alter::default().upgrade_protocol(alter.upgrade_protocol);
     for change in alter.changes {
         delta = match change {
@@ -135,6 +135,13 @@ pub async fn alter(table: &delta::Table, alter: Alter) -> Result<Landed> {
             Change::DescribeColumn(name, text) => delta.describe_column(name, text),
             Change::AddConstraint(name, condition) => delta.add_constraint(&name, condition),
             Change::DropConstraint(name) => delta.unset(format!("delta.constraints.{name}")),
+            Change::MoveColumn(..) => return refuse("moving a column"),
+            Change::MakeOptional(_) => return refuse("making a column optional"),
+            Change::PartitionBy(_) => return refuse("changing the partitioning in place"),
+            Change::SortBy(_) => return refuse("a sort order"),
+            Change::Tag(..) | Change::Branch(..) | Change::FastForward(..) | Change::DropRef(_) => {
+                return refuse("a tag or branch");
+            }
         };
     }
     table.clone().alter(delta).await.map(landed)

@@ -16,12 +16,18 @@ pub fn folder(target: &Target, root: &Location) -> HiveFolder {
 
 pub async fn sink(
     folder: &HiveFolder,
+    exists: bool,
     incoming: &SchemaRef,
     options: WriteOptions,
 ) -> Result<Sink> {
+    // Only a sort needs the folder's own spelling of its columns, which takes every footer to learn.
+    let columns = match exists && options.mode != Mode::Overwrite && !options.sort_by.is_empty() {
+        true => options.columns(&*folder.schema().await?, incoming).into(),
+        false => incoming.clone(),
+    };
     let mut hive = HiveWriteOptions::default()
         .parquet(options.for_plain_files(Format::Hive)?)
-        .sort_by(options.sort_keys(incoming)?)
+        .sort_by(options.sort_keys(&columns)?)
         .evolve_schema(options.evolve_schema);
     if let Some(fields) = options.partition_fields(incoming, Format::Hive)? {
         hive = hive.partition_by(fields);

@@ -3,16 +3,18 @@
 pub mod delta;
 pub mod file;
 pub mod hive;
+pub mod iceberg;
 
 use lakebed_partition::{DataFile, HiveFolder, ParquetFile};
 
-use crate::{Committed, Error, Format};
+use crate::{Committed, Format};
 
 #[derive(Clone, Debug)]
 pub enum Backend {
     File(ParquetFile),
     Hive(HiveFolder),
     Delta(crate::delta::Table),
+    Iceberg(crate::iceberg::Table),
 }
 
 /// A commit, and the table as it left it, if the format has versions.
@@ -35,8 +37,4 @@ impl Landed {
         };
         Self { committed, backend: None }
     }
-}
-
-pub fn no_iceberg() -> Error {
-    Error::unsupported("Iceberg tables are not supported")
 }

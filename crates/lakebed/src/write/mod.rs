@@ -11,7 +11,8 @@ pub use self::options::{Mode, WriteOptions};
 pub(crate) use self::writer::Sink;
 pub use self::writer::Writer;
 use crate::formats::{self, Backend};
-use crate::{Error, Format, Result, Table, Target};
+use crate::target::Place;
+use crate::{At, Error, Format, Result, Table, Target};
 
 /// What a commit did.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -89,8 +90,9 @@ impl Table {
         let location = self.location();
         Ok(Writer::new(match &self.backend {
             Backend::File(_) => formats::file::sink(location, true, incoming, options).await?,
-            Backend::Hive(folder) => formats::hive::sink(folder, incoming, options).await?,
+            Backend::Hive(folder) => formats::hive::sink(folder, true, incoming, options).await?,
             Backend::Delta(table) => formats::delta::sink(table, incoming, options).await?,
+            Backend::Iceberg(table) => formats::iceberg::sink(table, incoming, options).await?,
         }))
     }
 }
@@ -120,29 +122,30 @@ impl Target {
     /// # Errors
     /// As [`Table::open`] and [`Table::writer`].
     pub async fn writer(&self, incoming: &SchemaRef, options: WriteOptions) -> Result<Writer> {
-        let location = &self.location;
-        let (format, exists) = match self.detect().await? {
-            Some(format) => (format, true),
-            None => (self.new_format(), false),
-        };
-        Ok(Writer::new(match format {
-            // The old file is not opened, so that a damaged one can be replaced.
-            Format::Parquet => formats::file::sink(location, exists, incoming, options).await?,
-            Format::Hive => {
-                formats::hive::sink(&formats::hive::folder(self, location), incoming, options)
-                    .await?
-            }
-            _ if exists => {
-                return Table::load(self.clone(), format, &crate::At::Latest)
+        let found = self.detect().await?;
+        let (format, exists) = (found.unwrap_or(self.new_format()), found.is_some());
+        if let Format::Delta | Format::Iceberg = format {
+            if exists {
+                return Table::load(self.clone(), format, &At::Latest)
                     .await?
                     .writer(incoming, options)
                     .await;
             }
-            Format::Delta => {
-                self.check_room().await?;
-                formats::delta::first_sink(location, incoming, options).await?
+            self.check_room().await?;
+        }
+        Ok(Writer::new(match (&self.place, format) {
+            // The old file is not opened, so that a damaged one can be replaced.
+            (Place::Path(file), Format::Parquet) => {
+                formats::file::sink(file, exists, incoming, options).await?
             }
-            Format::Iceberg => return Err(formats::no_iceberg()),
+            (Place::Path(root), Format::Hive) => {
+                formats::hive::sink(&formats::hive::folder(self, root), exists, incoming, options)
+                    .await?
+            }
+            (Place::Path(root), Format::Delta) => {
+                formats::delta::first_sink(root, incoming, options).await?
+            }
+            (place, _) => formats::iceberg::first_sink(place, incoming, options).await?,
         }))
     }
 }

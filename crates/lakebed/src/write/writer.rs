@@ -6,7 +6,7 @@ use arrow_array::RecordBatch;
 use lakebed_partition::{FileWriter, HiveWriter};
 
 use crate::formats::{self, Landed};
-use crate::{Committed, Result, delta};
+use crate::{Committed, Result, delta, iceberg};
 
 /// Takes batches of any number and size, in bounded memory, and commits them together.
 ///
@@ -18,6 +18,7 @@ pub(crate) enum Sink {
     File(Box<FileWriter>),
     Hive(Box<HiveWriter>),
     Delta(Box<delta::Writer>),
+    Iceberg(Box<iceberg::Writer>),
 }
 
 impl Writer {
@@ -37,6 +38,7 @@ impl Writer {
             Sink::File(writer) => writer.write(batch).await,
             Sink::Hive(writer) => writer.write(batch).await,
             Sink::Delta(writer) => writer.write(batch).await,
+            Sink::Iceberg(writer) => writer.write(batch).await,
         }
     }
 
@@ -50,6 +52,7 @@ impl Writer {
             Sink::File(writer) => writer.close().await,
             Sink::Hive(writer) => writer.close().await,
             Sink::Delta(writer) => writer.finish().await,
+            Sink::Iceberg(writer) => writer.finish().await,
         }
     }
 
@@ -78,6 +81,7 @@ impl Writer {
             Sink::File(writer) => formats::file::commit(*writer).await,
             Sink::Hive(writer) => formats::hive::commit(*writer).await,
             Sink::Delta(writer) => writer.commit().await.map(formats::delta::landed),
+            Sink::Iceberg(writer) => writer.commit().await.map(formats::iceberg::landed),
         }
     }
 }

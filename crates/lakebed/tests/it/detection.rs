@@ -41,13 +41,33 @@ async fn an_existing_target_keeps_its_format() {
 
 #[tokio::test]
 async fn the_files_of_a_killed_first_write_are_not_a_hive_folder() {
-    let place = Place::new(Format::Delta);
-    place.filled().await;
-    fs::remove_dir_all(place.path().join("_delta_log")).unwrap();
-    assert_error(Table::open(place.path()).await, ErrorKind::NotFound, &["never committed"]);
+    let first_commits = [
+        (Format::Delta, "_delta_log/00000000000000000000.json"),
+        (Format::Iceberg, "metadata/v1.metadata.json"),
+    ];
+    for (format, commit) in first_commits {
+        let place = Place::new(format);
+        place.filled().await;
+        fs::remove_file(place.path().join(commit)).unwrap();
+        assert_error(Table::open(place.path()).await, ErrorKind::NotFound, &["never committed"]);
 
-    assert_eq!(write(place.path()).await.unwrap(), Format::Delta);
-    assert_eq!(rows(place.open().await.scan()).await, ORDERS);
+        assert_eq!(write(&place.target).await.unwrap(), format);
+        assert_eq!(rows(place.open().await.scan()).await, ORDERS);
+    }
+}
+
+#[tokio::test]
+async fn a_folder_of_two_formats_needs_one_named() {
+    let (both, delta) = (Place::new(Format::Iceberg), Place::new(Format::Delta));
+    both.filled().await;
+    Table::create(&delta.target, orders().schema()).await.unwrap();
+    fs::rename(delta.path().join("_delta_log"), both.path().join("_delta_log")).unwrap();
+
+    assert_error(Table::open(both.path()).await, ErrorKind::InvalidInput, &["both", "--format"]);
+    for (format, count) in [(Format::Delta, 0), (Format::Iceberg, 4)] {
+        let table = Table::open(both.target.clone().with_format(format)).await.unwrap();
+        assert_eq!(rows(table.scan()).await.len(), count);
+    }
 }
 
 #[tokio::test]

@@ -3,4 +3,5 @@
 mod common;
 mod conformance;
 mod detection;
+mod iceberg;
 mod refusals;

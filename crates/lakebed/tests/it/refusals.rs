@@ -43,6 +43,23 @@ async fn transforms_and_refs_are_icebergs() {
 }
 
 #[tokio::test]
+async fn each_table_format_refuses_the_others_changes() {
+    let delta = Place::new(Format::Delta);
+    let alter = Alter::default;
+    let mut table = delta.filled().await;
+    for changes in
+        [alter().partition_by(["id"]), alter().tag("v1", At::Latest), alter().make_optional("id")]
+    {
+        assert_error(table.alter(changes).await, Unsupported, &["--format iceberg"]);
+    }
+
+    let iceberg = Place::new(Format::Iceberg);
+    let mut table = iceberg.filled().await;
+    assert_error(table.alter(alter().add_constraint("c", "id > 0")).await, Unsupported, &["CHECK"]);
+    assert_error(table.changes(0, None).collect().await, Unsupported, &["Iceberg"]);
+}
+
+#[tokio::test]
 async fn a_file_is_only_ever_replaced_whole() {
     let place = Place::new(Format::Parquet);
     let mut file = place.filled().await;

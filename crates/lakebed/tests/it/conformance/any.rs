@@ -24,7 +24,7 @@ super::suite!([
     a_dropped_writer_leaves_nothing,
     a_dropped_overwrite_changes_nothing,
     a_missing_data_file_is_an_error,
-] for parquet = Parquet, hive = Hive, delta = Delta);
+] for parquet = Parquet, hive = Hive, delta = Delta, iceberg = Iceberg);
 
 fn numbers(values: impl Iterator<Item = i64>) -> RecordBatch {
     RecordBatch::try_from_iter([("n", Arc::new(Int64Array::from_iter_values(values)) as _)])

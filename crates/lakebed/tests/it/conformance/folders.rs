@@ -15,7 +15,7 @@ super::suite!([
     a_value_that_does_not_fit_fails_the_whole_write,
     partitions_are_overwritten_one_by_one,
     replace_where_takes_only_matching_rows,
-] for hive = Hive, delta = Delta);
+] for hive = Hive, delta = Delta, iceberg = Iceberg);
 
 async fn an_append_keeps_the_partitioning(place: Place) {
     let mut table = place.filled().await;

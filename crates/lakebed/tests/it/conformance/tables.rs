@@ -24,7 +24,7 @@ super::suite!([
     a_repeated_batch_changes_nothing,
     racing_appends_all_land,
     racing_first_writes_make_one_table,
-] for delta = Delta);
+] for delta = Delta, iceberg = Iceberg);
 
 async fn a_table_is_created_empty_and_only_once(place: Place) {
     let create = || Table::create(place.path(), orders().schema()).format(place.format);
