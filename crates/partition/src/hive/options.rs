@@ -4,7 +4,7 @@ use lakebed_core::Predicate;
 use lakebed_parquet::WriteOptions;
 
 use crate::write::DEFAULT_FILE_BYTES;
-use crate::{PartitionField, Resources, SortKey};
+use crate::{Mode, PartitionField, Resources, SortKey};
 
 /// Which of a Hive folder's files a write replaces.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,6 +21,17 @@ pub enum HiveMode {
     ReplaceWhere(Predicate),
     /// These, by their paths from the root: a compaction.
     ReplaceFiles(Vec<String>),
+}
+
+impl From<Mode> for HiveMode {
+    fn from(mode: Mode) -> Self {
+        match mode {
+            Mode::Append => Self::Append,
+            Mode::Overwrite => Self::Overwrite,
+            Mode::OverwritePartitions => Self::OverwritePartitions,
+            Mode::ReplaceWhere(predicate) => Self::ReplaceWhere(predicate),
+        }
+    }
 }
 
 /// How to write to a Hive folder. By default it appends, in the folder's own partitioning.
@@ -52,8 +63,8 @@ impl Default for HiveWriteOptions {
 
 impl HiveWriteOptions {
     /// Which files to replace.
-    pub fn mode(self, mode: HiveMode) -> Self {
-        Self { mode, ..self }
+    pub fn mode(self, mode: impl Into<HiveMode>) -> Self {
+        Self { mode: mode.into(), ..self }
     }
 
     /// Top-level columns, by identity. Only a whole overwrite can change a folder's partitioning.

@@ -14,7 +14,8 @@ use super::{HiveFolder, HiveMode, HiveWriteOptions, replace};
 use crate::schema::value_type;
 use crate::write::Naming;
 use crate::{
-    ColumnMapping, DataFile, PartitionField, PartitionedWriter, Transform, WriteSpec, check_append,
+    ColumnMapping, DataFile, Location, PartitionField, PartitionedWriter, Transform, WriteSpec,
+    check_append,
 };
 
 /// A write to a Hive folder. Dropping it before [`finish`](Self::finish) leaves the folder as it was.
@@ -127,6 +128,12 @@ fn unnameable(column: &str, data_type: &DataType) -> Error {
     ))
 }
 
+fn cut_off(cause: Error, root: &Location) -> Error {
+    Error::commit_unknown(format!(
+        "{cause}; the files were being moved in, and the next write to {root} finishes or undoes that"
+    ))
+}
+
 impl HiveWriter {
     /// The folder's columns after this write.
     pub fn schema(&self) -> &SchemaRef {
@@ -152,7 +159,7 @@ impl HiveWriter {
     /// Moves the new files in, and then deletes those that they replace.
     ///
     /// # Errors
-    /// `CommitUnknown` if the move was cut off; the next write finishes it. After any other error
+    /// `CommitUnknown` if the move was cut off; the next write settles it. After any other error
     /// the folder is as it was.
     pub async fn finish(mut self) -> Result<HiveWritten> {
         let (added, journal) = match self.prepare().await {
@@ -170,9 +177,7 @@ impl HiveWriter {
                 Err(Error::commit_unknown("someone removed new files during their move")
                     .context(root))
             }
-            Err(error) => Err(Error::commit_unknown(format!(
-                "{error}; the files were being moved in, and the next write to {root} will finish that"
-            ))),
+            Err(error) => Err(cut_off(error, root)),
         }
     }
 
@@ -189,9 +194,9 @@ impl HiveWriter {
             self.folder.replaced(&self.mode, &self.schema, &self.partitions, &added).await?;
         let journal = Journal { add: added.iter().map(|file| file.path.clone()).collect(), remove };
         if let Err(error) = journal.write(root, &self.staging).await {
-            // The journal may have landed. If it stays, the loss of its files undoes it.
-            let _ = staging::remove(root, &self.staging).await;
-            return Err(error);
+            let is_gone = staging::remove(root, &self.staging).await.is_ok() && root.is_local();
+            // On a store the journal may have landed, and another writer may carry it out.
+            return Err(if is_gone { error } else { cut_off(error, root) });
         }
         Ok((added, journal))
     }

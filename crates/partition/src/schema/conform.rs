@@ -1,11 +1,13 @@
 //! Giving incoming rows the table's schema.
 
-use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, BooleanArray, OffsetSizeTrait, RecordBatch};
-use arrow_schema::{DataType, Field, SchemaRef};
-use lakebed_core::{Error, Result};
+use arrow_array::{Array, ArrayRef, BooleanArray, RecordBatch};
+use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
+use lakebed_core::{Error, Result, cast_lossless, type_name};
 
-use super::{Nesting, Reshape, Wanted, check_append, child_path, children};
+use super::{
+    Nesting, Reshape, Wanted, check_append, child_path, children, retyped, visible_children,
+    with_children,
+};
 
 /// The batch's rows under the table's schema.
 ///
@@ -25,6 +27,42 @@ pub fn conform(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
     Reshape::new(&wanted, batch.schema_ref().fields(), false)
         .with_schema(schema.clone())
         .apply_checked(batch, |array, field| check_not_null(array, field, ""))
+        .map_err(|error| with_way_out(error, batch, schema))
+}
+
+/// Adds to a failed conversion how to make it anyway, if the cause is a type that tables lack.
+fn with_way_out(error: Error, batch: &RecordBatch, table: &Schema) -> Error {
+    let hint =
+        batch.schema_ref().fields().iter().zip(batch.columns()).find_map(|(field, column)| {
+            let other =
+                Some(way_out(field.data_type())).filter(|other| other != field.data_type())?;
+            let stored =
+                table.fields().iter().find(|it| it.name().eq_ignore_ascii_case(field.name()))?;
+            cast_lossless(column, stored.data_type()).err()?;
+            Some(format!("--types '{}:{}'", field.name(), type_name(&other)))
+        });
+    match hint {
+        Some(hint) => {
+            Error::new(error.kind(), format!("{error}; to convert the column, pass {hint}"))
+        }
+        None => error,
+    }
+}
+
+/// The nearest type that every table format has.
+fn way_out(data_type: &DataType) -> DataType {
+    match data_type {
+        DataType::UInt64 => DataType::Decimal128(20, 0),
+        DataType::Timestamp(TimeUnit::Nanosecond, zone) => {
+            DataType::Timestamp(TimeUnit::Microsecond, zone.as_ref().map(|_| "UTC".into()))
+        }
+        DataType::Dictionary(_, values) if way_out(values) != **values => way_out(values),
+        other => {
+            let inner =
+                children(other).iter().map(|child| retyped(child, way_out(child.data_type())));
+            with_children(other, inner.collect())
+        }
+    }
 }
 
 fn check_not_null(array: &ArrayRef, field: &Field, parent: &str) -> Result<()> {
@@ -58,24 +96,5 @@ fn requires_any(data_type: &DataType) -> bool {
             children(entries.data_type()).iter().skip(1).any(|f| required(f))
         }
         other => children(other).iter().any(|field| required(field)),
-    }
-}
-
-fn visible_children(array: &ArrayRef) -> Vec<ArrayRef> {
-    fn items<O: OffsetSizeTrait>(values: &dyn Array, offsets: &[O]) -> Vec<ArrayRef> {
-        let (start, end) = (offsets[0].as_usize(), offsets[offsets.len() - 1].as_usize());
-        vec![values.slice(start, end - start)]
-    }
-    match array.data_type() {
-        DataType::Struct(_) => array.as_struct().columns().to_vec(),
-        DataType::List(_) => {
-            items(array.as_list::<i32>().values(), array.as_list::<i32>().offsets())
-        }
-        DataType::LargeList(_) => {
-            items(array.as_list::<i64>().values(), array.as_list::<i64>().offsets())
-        }
-        DataType::FixedSizeList(..) => vec![array.as_fixed_size_list().values().clone()],
-        DataType::Map(..) => items(array.as_map().entries(), array.as_map().offsets()),
-        _ => Vec::new(),
     }
 }

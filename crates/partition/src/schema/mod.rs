@@ -9,7 +9,8 @@ mod wanted;
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, OffsetSizeTrait, RecordBatch, RecordBatchOptions};
 use arrow_schema::{DataType, Field, FieldRef, SchemaRef};
 use lakebed_core::Result;
 
@@ -47,6 +48,26 @@ pub(crate) fn with_children(data_type: &DataType, mut children: Vec<FieldRef>) -
         (FixedSizeList(_, size), Some(item)) => FixedSizeList(item, *size),
         (Map(_, sorted), Some(entries)) => Map(entries, *sorted),
         _ => data_type.clone(),
+    }
+}
+
+/// The arrays of an array's [`children`], cut to the rows of a slice.
+pub(crate) fn visible_children(array: &dyn Array) -> Vec<ArrayRef> {
+    fn items<O: OffsetSizeTrait>(values: &dyn Array, offsets: &[O]) -> Vec<ArrayRef> {
+        let (start, end) = (offsets[0].as_usize(), offsets[offsets.len() - 1].as_usize());
+        vec![values.slice(start, end - start)]
+    }
+    match array.data_type() {
+        DataType::Struct(_) => array.as_struct().columns().to_vec(),
+        DataType::List(_) => {
+            items(array.as_list::<i32>().values(), array.as_list::<i32>().offsets())
+        }
+        DataType::LargeList(_) => {
+            items(array.as_list::<i64>().values(), array.as_list::<i64>().offsets())
+        }
+        DataType::FixedSizeList(..) => vec![array.as_fixed_size_list().values().clone()],
+        DataType::Map(..) => items(array.as_map().entries(), array.as_map().offsets()),
+        _ => Vec::new(),
     }
 }
 

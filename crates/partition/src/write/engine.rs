@@ -75,13 +75,14 @@ impl Engine {
         let per_file = (summarised.len() * (128 << 10)).max(8 << 20);
         let streamed = (file_memory / per_file).clamp(1, MAX_STREAMED_PARTITIONS) as u32;
 
+        let options = spec.parquet.within_memory(file_memory);
         let mut files = Files::new(Template {
             outputs,
             naming,
             folder: spec.folder,
             options: match sorting_columns(&keys, &stored) {
-                columns if columns.is_empty() => spec.parquet,
-                columns => spec.parquet.sorted_by(columns),
+                columns if columns.is_empty() => options,
+                columns => options.sorted_by(columns),
             },
             schema: stored,
             summarised,
@@ -133,7 +134,8 @@ impl Engine {
         }
         if let Some(rest) = groups.pop().filter(|rest| !rest.is_empty()) {
             let partitions = rest.iter().map(|&row| partitions[row as usize]).collect();
-            self.sorter.push(&take_rows(&stored, rest)?, partitions)?;
+            // A copy, since a slice would keep the whole batch alive for its few rows.
+            self.sorter.push(&take_record_batch(&stored, &UInt32Array::from(rest))?, partitions)?;
         }
         let groups = groups.into_par_iter().enumerate().filter(|(_, rows)| !rows.is_empty());
         let pieces = groups.map(|(partition, rows)| {

@@ -10,11 +10,13 @@ use lakebed_core::{Context, Result, Scalar};
 use lakebed_parquet::{WriteOptions, Writer};
 use rayon::prelude::*;
 
+use super::DataFile;
 use super::data_file::Summarised;
 use super::naming::{Naming, write_id};
 use super::outputs::{Outputs, Sink};
 use super::partitions::NewPartition;
-use super::{DataFile, slices};
+use super::roll::Roller;
+use super::size::slices;
 
 /// What all the files of a write share.
 pub(super) struct Template {
@@ -41,6 +43,7 @@ struct Partition {
     /// Its files' paths, less their numbers.
     stem: String,
     current: Option<(String, Box<Writer<Sink>>)>,
+    roller: Roller,
     finished: Vec<DataFile>,
 }
 
@@ -69,7 +72,7 @@ impl Files {
             .collect();
         let template = &self.template;
         let written = work.par_iter_mut().try_for_each(|(partition, piece)| {
-            piece.rows.take().map_or(Ok(()), |rows| partition.write(&rows, template))?;
+            piece.rows.take().map_or(Ok(()), |rows| partition.write(rows, template))?;
             if piece.is_last { partition.close(template) } else { Ok(()) }
         });
         for (partition, piece) in work {
@@ -117,7 +120,7 @@ impl Files {
             && only.finished.is_empty()
         {
             // A file with no rows still has its schema.
-            only.writer(&self.template)?;
+            only.current = Some(only.take_file(&self.template)?);
             self.open.insert(0);
         }
         self.close_before(u32::MAX)?;
@@ -132,28 +135,26 @@ impl Template {
 }
 
 impl Partition {
-    fn writer(&mut self, template: &Template) -> Result<&mut (String, Box<Writer<Sink>>)> {
-        let current = match self.current.take() {
-            Some(current) => current,
-            None => {
-                let (path, publish) = template.naming.file(&self.stem, self.finished.len());
-                let sink = template.outputs.create(&path, publish)?;
-                (
-                    path,
-                    Box::new(Writer::new(sink, template.schema.clone(), template.options.clone())?),
-                )
-            }
-        };
-        Ok(self.current.insert(current))
+    /// Takes the open file, or begins the next.
+    fn take_file(&mut self, template: &Template) -> Result<(String, Box<Writer<Sink>>)> {
+        if let Some(current) = self.current.take() {
+            return Ok(current);
+        }
+        let (path, publish) = template.naming.file(&self.stem, self.finished.len());
+        let sink = template.outputs.create(&path, publish)?;
+        Ok((path, Box::new(Writer::new(sink, template.schema.clone(), template.options.clone())?)))
     }
 
-    fn write(&mut self, rows: &RecordBatch, template: &Template) -> Result<()> {
+    fn write(&mut self, rows: RecordBatch, template: &Template) -> Result<()> {
         // In slices, so that a file passes its target by little.
-        let slice_bytes = usize::try_from(template.target_bytes / 4).unwrap_or(usize::MAX);
-        for slice in slices(rows, slice_bytes.max(4 << 10)) {
-            let (path, writer) = self.writer(template)?;
-            writer.write(&slice).context(|| template.place(path))?;
-            if writer.estimated_size() >= template.target_bytes {
+        let slice_bytes = usize::try_from(template.target_bytes / 8).unwrap_or(usize::MAX);
+        for (slice, bytes) in slices(rows, slice_bytes.max(4 << 10)) {
+            let (path, mut writer) = self.take_file(template)?;
+            let is_full = (writer.write(&slice))
+                .and_then(|()| self.roller.is_full(&mut writer, bytes, template.target_bytes))
+                .context(|| template.place(&path))?;
+            self.current = Some((path, writer));
+            if is_full {
                 self.close(template)?;
             }
         }

@@ -13,10 +13,11 @@ use arrow_select::interleave::interleave;
 use lakebed_core::{Context, Result, cast_lossless};
 use rayon::prelude::*;
 
+use super::SortKey;
 use super::merge::Merge;
 use super::outputs::Outputs;
+use super::size::{batch_bytes, rows_within};
 use super::spill::{FAN_IN, Spill};
-use super::{SortKey, batch_bytes, rows_within};
 use crate::schema::{batch_of, children, retyped, value_type, with_children};
 use crate::{Resources, Transform};
 

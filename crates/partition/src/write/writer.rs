@@ -9,7 +9,8 @@ use lakebed_core::{Error, Result};
 
 use super::engine::Engine;
 use super::outputs::Outputs;
-use super::{DataFile, Naming, WriteSpec, slices};
+use super::size::slices;
+use super::{DataFile, Naming, WriteSpec};
 use crate::runtime::compute;
 use crate::{Location, Resources};
 
@@ -63,7 +64,7 @@ impl PartitionedWriter {
     pub async fn write(&mut self, batch: RecordBatch) -> Result<()> {
         // If this future is dropped part of the way through the batch, the write cannot go on.
         let mut step = self.engine.take().ok_or_else(failed)?;
-        for slice in slices(&batch, self.memory / 16) {
+        for (slice, _) in slices(batch, self.memory / 16) {
             let mut engine = match self.settle(step).await {
                 Ok(engine) => engine,
                 Err(error) => return Err(self.fail(error).await),

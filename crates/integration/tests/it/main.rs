@@ -1,0 +1,4 @@
+//! Tests across the crates, and those that need the corpus or an S3 server.
+
+mod minio;
+mod object_store;
