@@ -1,7 +1,11 @@
 //! Writes each target's first inputs, cut from files that Lakebed writes: `seeds [FOLDER]`.
 
 mod delta;
+mod import;
 mod parquet;
+
+#[path = "../../../crates/parquet/tests/it/random/arrays.rs"]
+mod arrays;
 
 use std::path::PathBuf;
 
@@ -26,6 +30,7 @@ fn main() -> Result {
     let folder = std::env::args_os().nth(1).unwrap_or("corpus".into()).into();
     let mut corpus = Corpus { folder, count: 0 };
     delta::write(&mut corpus)?;
+    import::write(&mut corpus)?;
     parquet::write(&mut corpus)?;
     println!("wrote {} seeds under {}", corpus.count, corpus.folder.display());
     Ok(())

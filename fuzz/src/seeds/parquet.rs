@@ -1,8 +1,5 @@
 //! Small Parquet files of random data, whole and cut into their parts.
 
-#[path = "../../../crates/parquet/tests/it/random/arrays.rs"]
-mod arrays;
-
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -14,7 +11,7 @@ use lakebed_parquet::anatomy::Chunk;
 use lakebed_parquet::fuzzing::{self, Case, FLAT, NESTED};
 use lakebed_parquet::{Compression, Encoding, PageVersion, Reader, WriteOptions, Writer};
 
-use crate::{Corpus, Result};
+use crate::{Corpus, Result, arrays};
 
 const ROWS: u16 = 140;
 
