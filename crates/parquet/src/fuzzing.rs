@@ -19,6 +19,9 @@ use crate::{Metadata, Reader, RowSelection, Scan, ScanOptions, ScanPlan, schema}
 /// A few bytes can stand for any number of rows, which is no fault.
 const MOST_BATCHES: usize = 8;
 
+/// Enough to fill every buffer of the decoders. More would only slow the fuzzer down.
+const MOST_ENTRIES: u16 = 5000;
+
 /// The columns that a [`Case`] picks from. The flat ones are not nullable, so have no levels.
 pub static FLAT: LazyLock<Vec<Field>> = LazyLock::new(|| {
     use DataType::*;
@@ -66,7 +69,7 @@ impl<'a> Case<'a> {
     fn parse(input: &'a [u8]) -> Self {
         let (&[column, variant, a, b, c, d], bytes) =
             input.split_first_chunk().unwrap_or((&[0; 6], &[]));
-        let (rows, entries) = (u16::from_le_bytes([a, b]), u16::from_le_bytes([c, d]));
+        let [rows, entries] = [[a, b], [c, d]].map(|it| u16::from_le_bytes(it) % MOST_ENTRIES);
         Self { column, variant, rows, entries, bytes }
     }
 
