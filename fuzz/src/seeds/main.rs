@@ -1,5 +1,6 @@
 //! Writes each target's first inputs, cut from files that Lakebed writes: `seeds [FOLDER]`.
 
+mod avro;
 mod delta;
 mod import;
 mod parquet;
@@ -31,6 +32,7 @@ fn main() -> Result {
     let mut corpus = Corpus { folder, count: 0 };
     delta::write(&mut corpus)?;
     import::write(&mut corpus)?;
+    avro::write(&mut corpus)?;
     parquet::write(&mut corpus)?;
     println!("wrote {} seeds under {}", corpus.count, corpus.folder.display());
     Ok(())
