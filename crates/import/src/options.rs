@@ -19,6 +19,8 @@ pub enum InputFormat {
     Json,
     /// Arrow IPC, as a file or a stream.
     Arrow,
+    /// An Avro container file.
+    Avro,
     /// Parquet.
     Parquet,
 }
@@ -41,13 +43,13 @@ impl FromStr for InputFormat {
             "json" | "jsonl" | "ndjson" => Ok(Self::Json),
             "arrow" | "arrows" | "ipc" | "feather" => Ok(Self::Arrow),
             "parquet" | "parq" | "pq" => Ok(Self::Parquet),
-            "avro" => Err(Error::unsupported("importing Avro files is not supported")),
+            "avro" => Ok(Self::Avro),
             "orc" => Err(Error::unsupported("importing ORC files is not supported")),
             "xlsx" | "xls" | "ods" => Err(Error::unsupported(
                 "importing workbooks is not supported; save the sheet as CSV",
             )),
             _ => Err(Error::invalid_input(format!(
-                "unknown input format {name:?}; use csv, tsv, json, jsonl, arrow or parquet"
+                "unknown input format {name:?}; use csv, tsv, json, jsonl, arrow, avro or parquet"
             ))),
         }
     }

@@ -20,7 +20,7 @@ use crate::units::{counted, parse_bytes};
 /// Past this, a folder of files with titles would bury the result.
 const MOST_NOTES: usize = 10;
 
-/// Load CSV, JSON, Arrow, Parquet or another table into a target, as one commit
+/// Load CSV, JSON, Arrow, Avro, Parquet or another table into a target, as one commit
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -92,7 +92,7 @@ struct Writing {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading the sources")]
 pub struct Reading {
-    /// csv, tsv, json, jsonl, arrow or parquet [default: by extension, else by content]
+    /// csv, tsv, json, jsonl, arrow, avro or parquet [default: by extension, else by content]
     #[arg(long, value_name = "FORMAT")]
     input_format: Option<InputFormat>,
     /// Types in place of inference: 'zip:string,amount:decimal(10,2)'

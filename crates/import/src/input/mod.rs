@@ -83,7 +83,7 @@ impl Input {
             [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] | [0xff, 0xff, 0xff, 0xff, ..] => {
                 Ok(InputFormat::Arrow)
             }
-            [b'O', b'b', b'j', 1, ..] => "avro".parse(),
+            [b'O', b'b', b'j', 1, ..] => Ok(InputFormat::Avro),
             [b'O', b'R', b'C', ..] if start.contains(&0) => "orc".parse(),
             [b'P', b'K', 3, 4, ..] => {
                 Err(Error::unsupported("this is a zip archive; unpack it first"))

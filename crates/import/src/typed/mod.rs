@@ -1,8 +1,9 @@
-//! Sources that carry their own types: Arrow and Parquet files, and tables.
+//! Sources that carry their own types: Arrow, Avro and Parquet files, and tables.
 //!
 //! A file format is a module with one function, `open`, and a line in [`open`].
 
 mod arrow;
+mod avro;
 mod convert;
 mod parquet;
 
@@ -27,6 +28,7 @@ type Opened = (SchemaRef, Box<dyn Iterator<Item = Result<RecordBatch>>>);
 fn open(input: &Input, options: &ReadOptions) -> Result<Opened> {
     match input.format {
         InputFormat::Arrow => arrow::open(input),
+        InputFormat::Avro => avro::open(input, options),
         InputFormat::Parquet => parquet::open(input, options),
         InputFormat::Csv | InputFormat::Tsv | InputFormat::Json => {
             Err(Error::invalid_input("text has no types of its own").context(&input.name))
