@@ -1,1 +1,93 @@
-//! An Iceberg REST catalog over SQLite.
+#![doc = include_str!("../README.md")]
+
+mod failure;
+mod guard;
+mod namespaces;
+mod request;
+mod routes;
+mod tables;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use axum::Router;
+use lakebed::core::Context;
+use lakebed::iceberg::catalog::SqliteCatalog;
+use lakebed::{Error, Result};
+use tokio::net::TcpListener;
+
+/// How a [`Server`] listens.
+#[derive(Clone)]
+pub struct ServerOptions {
+    listen: SocketAddr,
+    token: Option<String>,
+    max_request_bytes: usize,
+}
+
+impl Default for ServerOptions {
+    fn default() -> Self {
+        Self { listen: ([127, 0, 0, 1], 8181).into(), token: None, max_request_bytes: 16 << 20 }
+    }
+}
+
+impl ServerOptions {
+    /// The address, `127.0.0.1:8181` by default. Port 0 takes any free port.
+    #[must_use]
+    pub fn listen(self, listen: SocketAddr) -> Self {
+        Self { listen, ..self }
+    }
+
+    /// The bearer token that every request must carry. An empty one is none.
+    #[must_use]
+    pub fn token(self, token: impl Into<String>) -> Self {
+        Self { token: Some(token.into()).filter(|token| !token.is_empty()), ..self }
+    }
+
+    /// The largest body that a request may have, 16 MiB by default.
+    #[must_use]
+    pub fn max_request_bytes(self, max_request_bytes: usize) -> Self {
+        Self { max_request_bytes, ..self }
+    }
+}
+
+/// An Iceberg REST catalog that is listening, but answers only once it is [run](Self::run).
+pub struct Server {
+    listener: TcpListener,
+    address: SocketAddr,
+    router: Router,
+}
+
+impl Server {
+    /// Confines `catalog` to its warehouse, makes its file if need be, and starts to listen.
+    ///
+    /// # Errors
+    /// `InvalidInput` for an address other than loopback without a token, or a catalog without a
+    /// warehouse. `Storage` if the address is taken.
+    pub async fn bind(catalog: SqliteCatalog, options: ServerOptions) -> Result<Self> {
+        let listen = options.listen;
+        if options.token.is_none() && !listen.ip().to_canonical().is_loopback() {
+            return Err(Error::invalid_input(format!(
+                "{listen} is not a loopback address, so it needs a token: set LAKEBED_CATALOG_TOKEN"
+            )));
+        }
+        let catalog = catalog.confined()?;
+        let listener =
+            TcpListener::bind(listen).await.context(|| format!("listening on {listen}"))?;
+        catalog.initialize().await?;
+        let router = routes::router(catalog, Arc::new(options));
+        Ok(Self { address: listener.local_addr()?, listener, router })
+    }
+
+    /// The URL to give to clients.
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    /// Answers requests until `shutdown` completes, then finishes those that are under way.
+    ///
+    /// # Errors
+    /// `Storage` if the listener fails.
+    pub async fn run(self, shutdown: impl Future<Output = ()> + Send + 'static) -> Result<()> {
+        Ok(axum::serve(self.listener, self.router).with_graceful_shutdown(shutdown).await?)
+    }
+}
