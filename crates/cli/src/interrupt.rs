@@ -25,7 +25,7 @@ pub async fn cancellable<T>(
 }
 
 #[cfg(unix)]
-async fn next_signal() -> io::Result<u8> {
+pub async fn next_signal() -> io::Result<u8> {
     use tokio::signal::unix::{SignalKind, signal};
     const SIGTERM: u8 = 15;
 
@@ -37,6 +37,6 @@ async fn next_signal() -> io::Result<u8> {
 }
 
 #[cfg(not(unix))]
-async fn next_signal() -> io::Result<u8> {
+pub async fn next_signal() -> io::Result<u8> {
     tokio::signal::ctrl_c().await.map(|()| SIGINT)
 }

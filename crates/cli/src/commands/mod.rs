@@ -1,6 +1,7 @@
 //! One module for each command, with its `Args` and its `run`.
 
 mod alter;
+mod catalog;
 mod changes;
 mod explain;
 mod files;
@@ -24,6 +25,7 @@ pub enum Command {
     Changes(changes::Args),
     Alter(alter::Args),
     Restore(restore::Args),
+    Catalog(catalog::Args),
 }
 
 impl Command {
@@ -38,6 +40,7 @@ impl Command {
             Self::Changes(args) => changes::run(args, app).await,
             Self::Alter(args) => alter::run(args, app).await,
             Self::Restore(args) => restore::run(args, app).await,
+            Self::Catalog(args) => catalog::run(args, app).await,
         }
     }
 }
