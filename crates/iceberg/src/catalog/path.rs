@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use lakebed_core::{Error, Result};
+use lakebed_core::{Error, ErrorKind, Result};
 use lakebed_partition::{Entry, Location};
 
 use super::metadata_file::{self, catalog_number, stem};
@@ -31,12 +31,6 @@ fn highest(files: &[Entry], number: fn(&str) -> Option<u64>) -> Vec<&str> {
         .map(|file| file.path.as_str())
         .filter(|name| top.is_some() && number(name) == top)
         .collect()
-}
-
-async fn versions_after(root: &Location, known: u64) -> Result<Vec<Entry>> {
-    let mut files = root.join(FOLDER)?.list_after("v").await?;
-    files.retain(|file| version(&file.path).is_some_and(|version| version >= known));
-    Ok(files)
 }
 
 async fn load(root: &Location, names: &[&str]) -> Result<LoadedTable> {
@@ -79,24 +73,26 @@ pub(crate) async fn open(root: &Location) -> Result<(LoadedTable, bool)> {
 
 /// The last version of a table that is committed by path.
 pub(crate) async fn latest(root: &Location) -> Result<LoadedTable> {
-    load(root, &highest(&versions_after(root, 0).await?, version)).await
+    // Manifests have names that sort before these, so a store need not list them.
+    load(root, &highest(&root.join(FOLDER)?.list_after("v").await?, version)).await
 }
 
 /// Writes the version after `base`.
 pub(crate) async fn commit(base: &LoadedTable, commit: &Commit) -> Result<LoadedTable> {
     let (root, previous) = (&base.root, base.metadata_location.as_deref());
-    let known = previous.and_then(version).unwrap_or(0);
+    let last = match latest(root).await {
+        Err(error) if error.kind() == ErrorKind::NotFound && previous.is_none() => None,
+        last => Some(last?),
+    };
+    // A free name proves nothing: old versions may have been deleted, or the whole table.
+    let identity =
+        |table: &LoadedTable| (table.metadata_location.clone(), table.metadata.table_uuid.clone());
+    if last.is_some_and(|last| identity(&last) != identity(base)) {
+        return Err(Error::conflict("another commit came first").context(root));
+    }
     let metadata = commit.apply(previous.map(|file| (&*base.metadata, file)))?;
     let (suffix, bytes) = metadata_file::encode(&metadata, &base.metadata)?;
-    // Old versions may have been deleted, so a free name does not prove that `base` is the last.
-    let last =
-        versions_after(root, known).await?.iter().filter_map(|file| version(&file.path)).max();
-    if last.unwrap_or(0) != known {
-        return Err(
-            Error::conflict(format!("version {known} is not the last any more")).context(root)
-        );
-    }
-    let next = known + 1;
+    let next = previous.and_then(version).unwrap_or(0) + 1;
     let file = root.join(&format!("{FOLDER}/v{next}{suffix}"))?;
     file.put_if_absent(bytes).await?;
     // The commit stands without its hint, and the next commit writes that again.

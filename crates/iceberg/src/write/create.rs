@@ -9,9 +9,9 @@ use lakebed_partition::{IntoLocation, Location};
 
 use super::draft::Draft;
 use super::strings;
-use crate::catalog::{Catalog, Commit, LoadedTable, NewTable, TableName};
+use crate::catalog::{Catalog, Commit, LoadedTable, Namespace, NewTable, TableName};
 use crate::home::Home;
-use crate::spec::MAIN;
+use crate::spec::{MAIN, Properties};
 use crate::transaction::Transaction;
 use crate::{Mode, Table, WriteOptions, Writer, properties, uri};
 
@@ -40,7 +40,8 @@ impl Table {
         Create::new(location.into_location().map(Place::Path), schema)
     }
 
-    /// Starts to create a table in a catalog, which chooses its folder.
+    /// Starts to create a table in a catalog, which chooses its folder. A missing namespace is
+    /// created too.
     pub fn create_in(catalog: Arc<dyn Catalog>, name: TableName, schema: SchemaRef) -> Create {
         Create::new(Ok(Place::Catalog(catalog, name)), schema)
     }
@@ -83,7 +84,8 @@ impl Create {
         let new = definition(&schema, &options)?;
         match place {
             Place::Catalog(catalog, name) => {
-                let created = catalog.create_table(&name, &new).await?;
+                let created =
+                    in_namespace(&*catalog, &name, || catalog.create_table(&name, &new)).await?;
                 Table::new(Home::Catalog(catalog, name), created, MAIN)
             }
             Place::Path(root) if Table::exists(&root).await? => {
@@ -135,6 +137,26 @@ fn definition(schema: &SchemaRef, options: &WriteOptions) -> Result<NewTable> {
     Ok(draft.into_new_table())
 }
 
+/// Calls `create`, and again after creating the table's namespace if there is none.
+async fn in_namespace<'a>(
+    catalog: &dyn Catalog,
+    name: &TableName,
+    create: impl Fn() -> BoxFuture<'a, Result<LoadedTable>>,
+) -> Result<LoadedTable> {
+    match create().await {
+        Err(error) if error.kind() == ErrorKind::NotFound => {}
+        created => return created,
+    }
+    for depth in 1..=name.namespace.0.len() {
+        let level = Namespace(name.namespace.0[..depth].to_vec());
+        match catalog.create_namespace(&level, &Properties::new()).await {
+            Err(error) if error.kind() != ErrorKind::Conflict => return Err(error),
+            _ => {}
+        }
+    }
+    create().await
+}
+
 impl Place {
     async fn open(&self) -> Result<Option<Table>> {
         let table = match self {
@@ -154,10 +176,11 @@ impl Place {
                 let metadata = Arc::new(new.metadata(&uri::recorded(root))?);
                 (Home::Path, LoadedTable { metadata, metadata_location: None, root: root.clone() })
             }
-            Self::Catalog(catalog, name) => (
-                Home::Catalog(catalog.clone(), name.clone()),
-                catalog.stage_table(name, new).await?,
-            ),
+            Self::Catalog(catalog, name) => {
+                let staged =
+                    in_namespace(&**catalog, name, || catalog.stage_table(name, new)).await?;
+                (Home::Catalog(catalog.clone(), name.clone()), staged)
+            }
         };
         let commit = Commit::create(&staged.metadata);
         Transaction::new(&Table::new(home, staged, branch)?, commit)
