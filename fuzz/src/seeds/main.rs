@@ -2,6 +2,7 @@
 
 mod avro;
 mod delta;
+mod iceberg;
 mod import;
 mod parquet;
 
@@ -33,6 +34,7 @@ fn main() -> Result {
     delta::write(&mut corpus)?;
     import::write(&mut corpus)?;
     avro::write(&mut corpus)?;
+    iceberg::write(&mut corpus)?;
     parquet::write(&mut corpus)?;
     println!("wrote {} seeds under {}", corpus.count, corpus.folder.display());
     Ok(())
