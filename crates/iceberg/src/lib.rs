@@ -20,12 +20,12 @@ mod write;
 pub use lakebed_core as core;
 pub use lakebed_core::{Error, ErrorKind, Predicate, Result, col};
 pub use lakebed_partition as partition;
-pub use lakebed_partition::{IntoLocation, Location, Plan, Query};
+pub use lakebed_partition::{IntoLocation, Location, Mode, Plan, Query};
 
 pub use history::HistoryEntry;
 pub use table::{At, Table};
 pub use transaction::{Committed, Transaction};
-pub use write::{Alter, Create, Mode, WriteOptions, Writer};
+pub use write::{Alter, Create, WriteOptions, Writer};
 
 /// Milliseconds since 1970.
 fn now() -> i64 {

@@ -63,5 +63,7 @@ pub(crate) fn stem(name: &str) -> Option<&str> {
 
 /// The number in a name of the form `NNNNN-uuid.metadata.json`.
 pub(super) fn catalog_number(name: &str) -> Option<u64> {
-    stem(name)?.split_once('-')?.0.parse().ok()
+    // A bare UUID may start with digits too.
+    let stem = stem(name).filter(|stem| uuid::Uuid::try_parse(stem).is_err())?;
+    stem.split_once('-')?.0.parse().ok()
 }

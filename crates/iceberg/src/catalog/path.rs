@@ -1,7 +1,7 @@
 //! Tables with no catalog but their folder: version N is the file `metadata/vN.metadata.json`.
 //!
 //! A commit creates the next such file unless it exists. The listing says which is the last;
-//! `version-hint.text` is written for other engines, and never read.
+//! `version-hint.text` is written for other engines.
 
 use std::sync::Arc;
 
@@ -13,6 +13,7 @@ use super::{Commit, LoadedTable};
 use crate::uri;
 
 const FOLDER: &str = "metadata";
+const HINT: &str = "metadata/version-hint.text";
 
 /// The version of a file named `vN.metadata.json`.
 fn version(name: &str) -> Option<u64> {
@@ -54,10 +55,21 @@ pub(crate) async fn exists(root: &Location) -> Result<bool> {
     Ok(root.join(FOLDER)?.list().await?.files.iter().any(|file| stem(&file.path).is_some()))
 }
 
-/// The newest metadata in the folder, and whether a catalog has written there.
+/// The newest metadata in the folder, and whether any there is named otherwise than by version.
 pub(crate) async fn open(root: &Location) -> Result<(LoadedTable, bool)> {
     let files = root.join(FOLDER)?.list().await?.files;
-    let (by_path, by_catalog) = (highest(&files, version), highest(&files, catalog_number));
+    let (by_path, mut by_catalog) = (highest(&files, version), highest(&files, catalog_number));
+    if by_path.is_empty() && by_catalog.is_empty() {
+        // DuckDB's `COPY` names its metadata by a UUID alone.
+        by_catalog = highest(&files, |name| stem(name).map(|_| 0));
+    }
+    if by_catalog.len() > 1
+        && let Ok(hint) = root.join(HINT)?.get().await
+        && let hinted = Some(String::from_utf8_lossy(hint.trim_ascii()))
+        && let Some(name) = by_catalog.iter().find(|name| stem(name) == hinted.as_deref())
+    {
+        by_catalog = vec![name];
+    }
     if by_catalog.is_empty() {
         return Ok((load(root, &by_path).await?, false));
     }
@@ -108,7 +120,7 @@ pub(crate) async fn commit(base: &LoadedTable, commit: &Commit) -> Result<Loaded
 async fn hint(root: &Location, mut version: u64, suffix: &str) -> Result<()> {
     let folder = root.join(FOLDER)?;
     loop {
-        folder.join("version-hint.text")?.put(version.to_string().into()).await?;
+        root.join(HINT)?.put(version.to_string().into()).await?;
         let written = version;
         while folder.join(&format!("v{}{suffix}", version + 1))?.head().await?.is_some() {
             version += 1;

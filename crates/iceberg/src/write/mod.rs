@@ -13,7 +13,7 @@ mod writer;
 
 pub use alter::Alter;
 pub use create::Create;
-pub use options::{Mode, WriteOptions};
+pub use options::WriteOptions;
 pub use writer::Writer;
 
 fn strings(items: impl IntoIterator<Item: Into<String>>) -> Vec<String> {

@@ -71,6 +71,26 @@ async fn a_table_that_a_catalog_owns_is_read_only_by_path() {
 }
 
 #[tokio::test]
+async fn among_files_with_no_number_the_hint_decides() {
+    let mut table = table(&[]).await;
+    table.append(ids("a", [1])).await.unwrap();
+    let stems = ["99999999-f963-4440-be72-e527021aea8a", "0420c3c1-f963-4440-be72-e527021aea8a"];
+    let folder = table.location().join("metadata").unwrap();
+    for (file, stem) in files(&table, ".json").await.iter().zip(stems) {
+        folder
+            .join(&format!("{stem}.metadata.json"))
+            .unwrap()
+            .put(file.get().await.unwrap())
+            .await
+            .unwrap();
+        file.delete().await.unwrap();
+    }
+    fails(reread(&table).await, "may be current");
+    folder.join("version-hint.text").unwrap().put(format!("{}\n", stems[1]).into()).await.unwrap();
+    assert_eq!(reread(&table).await.unwrap(), "1,a");
+}
+
+#[tokio::test]
 async fn a_stalled_writer_does_not_take_a_number_that_was_freed() {
     let mut table = table(&[]).await;
     let mut stalled = table.clone();
