@@ -1,4 +1,6 @@
 //! Tests across the crates, and those that need the corpus or an S3 server.
 
+mod iceberg_corpus;
+mod iceberg_writers;
 mod minio;
 mod object_store;
