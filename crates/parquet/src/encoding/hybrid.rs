@@ -1,12 +1,12 @@
 //! Decoders for the RLE/bit-packing hybrid, which holds levels, dictionary indices and booleans.
 
 use arrow_buffer::BooleanBufferBuilder;
-use arrow_buffer::bit_chunk_iterator::UnalignedBitChunk;
 use bytes::Bytes;
 use lakebed_core::{Error, Result};
 
+use super::bit_writer::{BitWriter, PIECE_BITS};
 use super::{bitpack, too_few_values, varint};
-use crate::kernel;
+use crate::kernel::{self, BLOCK, Lane};
 
 /// What is left of one run.
 #[derive(Clone, Copy, Default)]
@@ -18,29 +18,27 @@ struct Run {
     bit: usize,
 }
 
-/// The runs of a stream, in order.
+/// A place among the runs of a stream. It is small, so that a loop can hold a copy in registers.
+#[derive(Clone, Copy, Default)]
 struct Runs {
-    data: Bytes,
+    /// Where the next run's header is.
     position: usize,
     width: usize,
     current: Run,
 }
 
 impl Runs {
-    fn new(data: Bytes, width: usize) -> Self {
-        Self { data, position: 0, width, current: Run::default() }
-    }
-
     /// Moves on to a run that has values left, unless the stream ends first.
     #[inline(always)]
-    fn advance(&mut self) -> Option<()> {
+    fn advance(&mut self, data: &[u8]) -> Option<()> {
         while self.current.count == 0 {
-            let header = u32::try_from(varint::read(&self.data, &mut self.position)?).ok()?;
+            let header = u32::try_from(varint::read(data, &mut self.position)?).ok()?;
             let (start, length) = (self.position, (header >> 1) as usize);
-            let left = self.data.len() - start;
+            let left = data.len() - start;
             if header & 1 == 0 {
                 let bytes = Some(self.width.div_ceil(8)).filter(|&bytes| bytes <= left)?;
-                let value = bitpack::get(&self.data[start..], bytes * 8, 0) as u32;
+                let value = u32::from_le_bytes(bitpack::padded(data, start))
+                    & ((1u64 << (8 * bytes)) - 1) as u32;
                 self.current = Run { count: length, repeated: Some(value), bit: 0 };
                 self.position += bytes;
             } else {
@@ -68,37 +66,41 @@ impl Runs {
 /// stay in the first-level cache.
 const CAPACITY: usize = 1024;
 
-/// Repeats up to this long are written out among their neighbours, which saves the caller a branch
-/// that it cannot predict.
-const SHORT_RUN: usize = 32;
+/// Shorter repeats are written out among their neighbours, which saves the caller a branch that it
+/// cannot predict.
+const LONG_RUN: usize = 4 * BLOCK;
 
 /// Some values of a stream.
-pub(crate) enum Piece<'a> {
-    Repeat { value: u32, count: usize },
-    Values(&'a [u32]),
+pub(crate) enum Piece<'a, T> {
+    Repeat { value: T, count: usize },
+    Values(&'a [T]),
 }
 
-/// Decodes values of up to 32 bits.
-pub(crate) struct Hybrid {
+/// Decodes levels or dictionary indices.
+pub(crate) struct Hybrid<T> {
+    data: Bytes,
     runs: Runs,
-    unpacked: Box<[u32; CAPACITY + SHORT_RUN]>,
+    /// Whole blocks are written, so it has room for the last to overshoot.
+    unpacked: Box<[T; CAPACITY + LONG_RUN]>,
     start: usize,
     end: usize,
 }
 
-impl Hybrid {
-    pub fn new(data: Bytes, width: usize) -> Result<Self> {
-        if width > 32 {
-            return Err(Error::corrupt(format!("a bit width of {width} is above 32")));
-        }
-        let unpacked = Box::new([0; CAPACITY + SHORT_RUN]);
-        Ok(Self { runs: Runs::new(data, width), unpacked, start: 0, end: 0 })
-    }
-
+impl Hybrid<u32> {
     /// Dictionary indices, whose first byte is their width. A page of nulls may lack even that.
     pub fn indices(data: Bytes) -> Result<Self> {
         let width = data.first().map_or(0, |&width| usize::from(width));
         Self::new(data.slice(data.len().min(1)..), width)
+    }
+}
+
+impl<T: Lane> Hybrid<T> {
+    pub fn new(data: Bytes, width: usize) -> Result<Self> {
+        if width > T::BITS {
+            return Err(Error::corrupt(format!("a bit width of {width} is above {}", T::BITS)));
+        }
+        let unpacked = Box::new([T::default(); CAPACITY + LONG_RUN]);
+        Ok(Self { data, runs: Runs { width, ..Runs::default() }, unpacked, start: 0, end: 0 })
     }
 
     /// Gives the next `count` values to `visit`, a piece at a time.
@@ -106,18 +108,18 @@ impl Hybrid {
     pub fn read(
         &mut self,
         mut count: usize,
-        mut visit: impl FnMut(Piece) -> Result<()>,
+        mut visit: impl FnMut(Piece<T>) -> Result<()>,
     ) -> Result<()> {
         while count > 0 {
             if self.start == self.end {
-                self.runs.advance().ok_or_else(too_few_values)?;
-                if let Run { repeated: Some(value), count: SHORT_RUN.., .. } = self.runs.current {
+                self.runs.advance(&self.data).ok_or_else(too_few_values)?;
+                if let Run { repeated: Some(value), count: LONG_RUN.., .. } = self.runs.current {
                     let taken = self.runs.take(count).count;
-                    visit(Piece::Repeat { value, count: taken })?;
+                    visit(Piece::Repeat { value: T::narrow(value), count: taken })?;
                     count -= taken;
                     continue;
                 }
-                self.unpack();
+                self.unpack(count.next_multiple_of(BLOCK).clamp(LONG_RUN, CAPACITY));
             }
             let taken = count.min(self.end - self.start);
             visit(Piece::Values(&self.unpacked[self.start..self.start + taken]))?;
@@ -133,80 +135,99 @@ impl Hybrid {
         count -= buffered;
         // Whole groups of eight are passed over without being unpacked.
         while count >= 8 {
-            self.runs.advance().ok_or_else(too_few_values)?;
+            self.runs.advance(&self.data).ok_or_else(too_few_values)?;
             count -= self.runs.take(count / 8 * 8).count;
         }
         self.read(count, |_| Ok(()))
     }
 
-    /// Fills the buffer from as many runs as fit, stopping before a long repeat.
-    fn unpack(&mut self) {
-        let (runs, unpacked) = (&mut self.runs, &mut *self.unpacked);
-        let end = kernel::with_unpacker(
-            runs.width,
+    /// Buffers about `wanted` values, from as many runs as it takes, stopping before a long repeat.
+    fn unpack(&mut self, wanted: usize) {
+        let (data, unpacked, start) = (&self.data[..], &mut *self.unpacked, self.runs);
+        (self.runs, self.end) = kernel::with_unpacker(
+            start.width,
             #[inline(always)]
-            |unpacker| {
-                let mut end = 0;
-                while end + 8 <= CAPACITY && runs.advance().is_some() {
-                    if let Some(value) = runs.current.repeated {
-                        if runs.current.count >= SHORT_RUN {
-                            break;
-                        }
-                        unpacked[end..end + SHORT_RUN].fill(value);
-                        end += runs.take(SHORT_RUN).count;
-                    } else {
-                        let run = runs.take((CAPACITY - end) / 8 * 8);
-                        let groups =
-                            unpacked[end..end + run.count.next_multiple_of(8)].as_chunks_mut().0;
-                        unpacker.unpack(&runs.data[run.bit / 8..], groups);
-                        end += run.count;
+            move |unpacker| {
+                let (mut runs, mut end) = (start, 0);
+                while end + 8 <= wanted && runs.advance(data).is_some() {
+                    if runs.current.repeated.is_some() && runs.current.count >= LONG_RUN {
+                        break;
                     }
+                    let run = runs.take(if runs.current.repeated.is_some() {
+                        LONG_RUN
+                    } else {
+                        (wanted - end) / 8 * 8
+                    });
+                    let blocks =
+                        unpacked[end..end + run.count.next_multiple_of(BLOCK)].as_chunks_mut().0;
+                    match run.repeated {
+                        Some(value) => {
+                            blocks.iter_mut().for_each(|block| *block = [T::narrow(value); BLOCK])
+                        }
+                        None => unpacker.unpack(&data[run.bit / 8..], blocks),
+                    }
+                    end += run.count;
                 }
-                end
+                (runs, end)
             },
         );
-        (self.start, self.end) = (0, end);
+        self.start = 0;
     }
 }
 
 /// Decodes values of one bit straight into a bitmap.
-pub(crate) struct Bits(Runs);
+pub(crate) struct Bits {
+    data: Bytes,
+    runs: Runs,
+}
 
 impl Bits {
     pub fn new(data: Bytes) -> Self {
-        Self(Runs::new(data, 1))
+        Self { data, runs: Runs { width: 1, ..Runs::default() } }
     }
 
     /// PLAIN booleans, which are one bit-packed run without its header.
     pub fn plain(data: Bytes) -> Self {
         let current = Run { count: data.len() * 8, repeated: None, bit: 0 };
-        Self(Runs { position: data.len(), data, width: 1, current })
+        Self { runs: Runs { position: data.len(), width: 1, current }, data }
     }
 
     /// Appends the next `count` bits to `out`, or passes over them. Returns how many are set.
-    pub fn read(
-        &mut self,
-        mut count: usize,
-        mut out: Option<&mut BooleanBufferBuilder>,
-    ) -> Result<usize> {
-        let mut set = 0;
-        while count > 0 {
-            self.0.advance().ok_or_else(too_few_values)?;
-            let run = self.0.take(count);
-            count -= run.count;
-            set += match run.repeated {
-                Some(2..) => return Err(Error::corrupt("a run of bits repeats a value above 1")),
-                Some(value) => value as usize * run.count,
-                None => UnalignedBitChunk::new(&self.0.data, run.bit, run.count).count_ones(),
-            };
-            match (&mut out, run.repeated) {
-                (None, _) => {}
-                (Some(out), Some(value)) => out.append_n(run.count, value == 1),
-                (Some(out), None) => {
-                    out.append_packed_range(run.bit..run.bit + run.count, &self.0.data)
-                }
-            }
+    pub fn read(&mut self, count: usize, out: Option<&mut BooleanBufferBuilder>) -> Result<usize> {
+        if self.runs.advance(&self.data).is_some()
+            && let Run { repeated: Some(value @ ..=1), count: available, .. } = self.runs.current
+            && available >= count
+        {
+            self.runs.take(count);
+            out.into_iter().for_each(|out| out.append_n(count, value == 1));
+            return Ok(value as usize * count);
         }
+        let (data, start) = (&self.data[..], self.runs);
+        let (runs, bits, set) = kernel::vectorized(
+            #[inline(always)]
+            move || {
+                let (mut runs, mut left, mut bits, mut set) =
+                    (start, count, BitWriter::new(count), 0);
+                while left > 0 {
+                    runs.advance(data).ok_or_else(too_few_values)?;
+                    let run = runs.take(left.min(PIECE_BITS));
+                    let word = match run.repeated {
+                        Some(2..) => {
+                            return Err(Error::corrupt("a run of bits repeats a value above 1"));
+                        }
+                        Some(value) => u64::from(value).wrapping_neg(),
+                        None => {
+                            u64::from_le_bytes(bitpack::padded(data, run.bit / 8)) >> (run.bit % 8)
+                        }
+                    } & ((1 << run.count) - 1);
+                    bits.push(word, run.count);
+                    (left, set) = (left - run.count, set + word.count_ones() as usize);
+                }
+                Ok((runs, bits.finish(), set))
+            },
+        )?;
+        self.runs = runs;
+        out.into_iter().for_each(|out| out.append_buffer(&bits));
         Ok(set)
     }
 }
@@ -241,7 +262,7 @@ mod tests {
     use super::*;
     use crate::encoding::hybrid_encoder::encode;
 
-    fn decode(decoder: &mut Hybrid, count: usize) -> Result<Vec<u32>> {
+    fn decode(decoder: &mut Hybrid<u32>, count: usize) -> Result<Vec<u32>> {
         let mut values = Vec::new();
         decoder.read(count, |piece| {
             match piece {

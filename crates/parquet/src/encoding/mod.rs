@@ -1,5 +1,6 @@
 //! Parquet's encodings, each with its decoder and encoder. They know bytes, not Arrow types.
 
+pub(crate) mod bit_writer;
 pub(crate) mod bitpack;
 pub(crate) mod byte_stream_split;
 pub(crate) mod delta_binary_packed;

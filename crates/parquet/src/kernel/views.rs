@@ -10,23 +10,9 @@ use arrow_buffer::{Buffer, NullBuffer};
 use bytes::Bytes;
 use lakebed_core::{Error, Result};
 
-use crate::encoding::plain::LENGTH_BYTES;
-use crate::encoding::{bitpack, too_few_values};
-use crate::read::spread;
-
-/// Values up to this long lie in the view itself.
-const INLINE: usize = 12;
-
-/// By length: the bits of a view that an inline value and its length fill.
-static INLINE_MASKS: [u128; INLINE + 1] = {
-    let mut masks = [0; INLINE + 1];
-    let mut length = 0;
-    while length <= INLINE {
-        masks[length] = u128::MAX >> (8 * (INLINE - length));
-        length += 1;
-    }
-    masks
-};
+use super::plain_views::{self, INLINE, check_utf8, view};
+use super::spread;
+use crate::encoding::bitpack;
 
 /// A decoded dictionary page. Its views point into buffer 0.
 #[derive(Clone)]
@@ -40,7 +26,7 @@ pub(crate) struct ViewDictionary {
 impl ViewDictionary {
     pub fn new(page: Bytes, count: usize, utf8: bool) -> Result<Self> {
         let mut views = Vec::new();
-        let (_, longest) = parse_plain(&page, 0, count, 0, utf8, &mut views)?;
+        let (_, longest) = plain_views::parse(&page, 0, count, 0, utf8, &mut views)?;
         Ok(Self { views: views.into(), page, utf8, longest })
     }
 
@@ -101,17 +87,10 @@ impl ViewBuilder {
             last.is_some_and(|(start, end)| end <= position && start == page[offset..].as_ptr())
         });
         let offset = continued.unwrap_or(position);
-        let (index, before) =
-            (self.buffers.len() - usize::from(continued.is_some()), self.views.len());
-        let (end, longest) = parse_plain(
-            &page[offset..],
-            position - offset,
-            count,
-            index,
-            self.utf8,
-            &mut self.views,
-        )
-        .inspect_err(|_| self.views.truncate(before))?;
+        let index = self.buffers.len() - usize::from(continued.is_some());
+        let (data, views) = (&page[offset..], &mut self.views);
+        let (end, longest) =
+            plain_views::parse(data, position - offset, count, index, self.utf8, views)?;
         self.buffers.truncate(index);
         self.buffers.push(page.slice(offset..offset + end));
         self.page_offset = Some(offset);
@@ -182,7 +161,7 @@ impl ViewBuilder {
         let Self { utf8, mut views, mut buffers, longest, .. } =
             std::mem::replace(self, Self::new(self.utf8));
         if let Some(nulls) = &nulls {
-            spread(&mut views, 1, nulls);
+            views = spread(views, 1, nulls);
             assert_eq!(views.len(), nulls.len());
         }
         if longest <= INLINE {
@@ -201,68 +180,6 @@ impl ViewBuilder {
     }
 }
 
-/// `head` is a value's length and the 12 bytes after it: just how PLAIN and inline views lay it out.
-#[inline(always)]
-fn view(head: u128, buffer: usize, offset: usize) -> u128 {
-    let length = head as u32 as usize;
-    let pointer = u128::from(head as u64) | (buffer as u128) << 64 | (offset as u128) << 96;
-    std::hint::select_unpredictable(
-        length <= INLINE,
-        head & INLINE_MASKS[length.min(INLINE)],
-        pointer,
-    )
-}
-
-/// Appends views of the `count` values from `position` in `data`, which is buffer number `buffer`.
-/// Returns the position after them, and the longest length.
-fn parse_plain(
-    data: &[u8],
-    mut position: usize,
-    count: usize,
-    buffer: usize,
-    utf8: bool,
-    views: &mut Vec<u128>,
-) -> Result<(usize, usize)> {
-    if count > data.len().saturating_sub(position) / LENGTH_BYTES || data.len() > u32::MAX as usize
-    {
-        return Err(too_few_values());
-    }
-    let (first, mut longest) = (position, 0);
-    // Past the end, lengths read as zero. So the loop needs no exit, and one check follows it.
-    views.extend((0..count).map(|_| {
-        let head = u128::from_le_bytes(bitpack::padded(data, position));
-        let (start, length) = (position + LENGTH_BYTES, head as u32 as usize);
-        position = start + length;
-        longest = longest.max(length);
-        view(head, buffer, start)
-    }));
-    let values = data.get(first..position).ok_or_else(too_few_values)?;
-    if utf8 {
-        check_plain_utf8(values, longest, &views[views.len() - count..])?;
-    }
-    Ok((position, longest))
-}
-
-/// A length whose bytes are all ASCII parts its neighbours as a space would, so values are checked
-/// together, lengths and all, up to a length that has another byte.
-fn check_plain_utf8(values: &[u8], longest: usize, views: &[u128]) -> Result<()> {
-    let (mut checked, mut position) = (0, 0);
-    for length in views.iter().map(|&view| view as u32).take_while(|_| longest >= 0x80) {
-        if length & 0x8080_8080 != 0 {
-            check_utf8(&values[checked..position])?;
-            checked = position + LENGTH_BYTES;
-        }
-        position += LENGTH_BYTES + length as usize;
-    }
-    check_utf8(&values[checked..])
-}
-
-fn check_utf8(bytes: &[u8]) -> Result<()> {
-    simdutf8::basic::from_utf8(bytes)
-        .map(drop)
-        .map_err(|_| Error::corrupt("a string is not valid UTF-8"))
-}
-
 #[cfg(test)]
 mod tests {
     use arrow_array::Array;
@@ -275,7 +192,7 @@ mod tests {
 
     /// Text of lengths around the limits, now and then cut in the middle of a character.
     fn value() -> impl Strategy<Value = Vec<u8>> {
-        ("[aé€]{0,7}|[aé]{80,140}", 0..30usize).prop_map(|(text, cut)| {
+        ("[aé€]{0,7}|[ab]{3}|é{7}|[aé]{80,140}", 0..30usize).prop_map(|(text, cut)| {
             text.as_bytes()[..text.len().saturating_sub(usize::from(cut == 0))].to_vec()
         })
     }

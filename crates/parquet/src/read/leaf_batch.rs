@@ -1,11 +1,10 @@
 //! Decoded rows of one Parquet column, and what their levels say of the fields above it.
 
 use arrow_array::ArrayRef;
-use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer, ScalarBuffer};
+use arrow_buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
 use lakebed_core::{Error, Result};
 
 use super::levels::LevelBuffers;
-use crate::encoding::bitpack::bitmap_of;
 use crate::kernel;
 use crate::levels::{count_equal, count_where, entries_in_rows};
 use crate::schema::Levels;
@@ -47,30 +46,10 @@ impl Structure {
             Self::Flat(nulls) => return nulls.clone(),
             Self::Nested { repetition, definition } => (repetition, definition),
         };
-        let flags = kernel::vectorized(
-            #[inline(always)]
-            || {
-                if count_where(definition, |level| (level >= at.slot) & (level < at.definition))
-                    == 0
-                {
-                    return None;
-                }
-                if repetition.is_empty() {
-                    return Some(
-                        definition.iter().map(|&level| u8::from(level >= at.definition)).collect(),
-                    );
-                }
-                // Each entry writes the next slot's flag, and only one that starts a slot moves on.
-                let (mut flags, mut slots) = (vec![0; definition.len()], 0);
-                for (&repetition, &definition) in repetition.iter().zip(definition) {
-                    flags[slots] = u8::from(definition >= at.definition);
-                    slots += usize::from(starts_slot(at, repetition, definition));
-                }
-                flags.truncate(slots);
-                Some(flags)
-            },
-        )?;
-        Some(NullBuffer::new(BooleanBuffer::new(bitmap_of(&flags).into(), 0, flags.len())))
+        let (slots, valid) =
+            (slots(at, repetition, definition), kernel::at_least(definition, at.definition));
+        let has_null = slots.iter().zip(&valid).any(|(slots, valid)| slots & !valid != 0);
+        has_null.then(|| NullBuffer::new(kernel::extract(&valid, &slots)))
     }
 
     /// Whether the two have the same repetition levels, which is quicker to tell than their offsets.
@@ -86,21 +65,43 @@ impl Structure {
         if definition.len() > i32::MAX as usize {
             return Err(Error::limit_exceeded("a batch has more list items than Arrow can count"));
         }
-        let (mut offsets, mut lists, mut items) = (vec![0; definition.len() + 1], 0, 0);
-        for (&repetition, &definition) in repetition.iter().zip(definition) {
-            offsets[lists] = items;
-            lists += usize::from(starts_slot(list, repetition, definition));
-            items += i32::from(starts_slot(item, repetition, definition));
-        }
-        offsets[lists] = items;
-        offsets.truncate(lists + 1);
+        let (lists, items) =
+            (slots(list, repetition, definition), slots(item, repetition, definition));
+        let offsets = kernel::vectorized(
+            #[inline(always)]
+            || {
+                let count: u32 = lists.iter().map(|word| word.count_ones()).sum();
+                let (mut offsets, mut filled, mut passed) = (vec![0; count as usize + 8], 0, 0);
+                for (mut lists, items) in lists.into_iter().zip(items) {
+                    // A list's offset is the number of items before it. They are written eight at a
+                    // time, which spares most mispredictions, and the excess is overwritten.
+                    let starts = lists.count_ones() as usize;
+                    for group in
+                        offsets[filled..filled + starts.next_multiple_of(8)].as_chunks_mut::<8>().0
+                    {
+                        for offset in group {
+                            *offset = passed
+                                + (items & !lists & lists.wrapping_sub(1)).count_ones() as i32;
+                            lists &= lists.wrapping_sub(1);
+                        }
+                    }
+                    (filled, passed) = (filled + starts, passed + items.count_ones() as i32);
+                }
+                offsets[filled] = passed;
+                offsets.truncate(filled + 1);
+                offsets
+            },
+        );
         Ok(OffsetBuffer::new(offsets.into()))
     }
 }
 
-#[inline(always)]
-fn starts_slot(at: Levels, repetition: u8, definition: u8) -> bool {
-    (repetition <= at.repetition) & (definition >= at.slot)
+/// A bit for each entry, set if it starts a slot of the field that is `at` these levels.
+fn slots(at: Levels, repetition: &[u8], definition: &[u8]) -> Vec<u64> {
+    let mut slots = kernel::at_least(definition, at.slot);
+    let continued = kernel::at_least(repetition, at.repetition + 1);
+    slots.iter_mut().zip(continued).for_each(|(slots, continued)| *slots &= !continued);
+    slots
 }
 
 impl LeafBatch {

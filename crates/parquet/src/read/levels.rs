@@ -6,7 +6,6 @@ use lakebed_core::{Error, Result};
 
 use crate::encoding::bitpack::width_of;
 use crate::encoding::hybrid::{Bits, Hybrid, Piece};
-use crate::kernel;
 use crate::levels::{count_equal, entries_in_rows};
 use crate::schema::Levels;
 
@@ -140,7 +139,7 @@ impl Nested {
 
 /// One kind of level.
 struct Stream {
-    decoder: Hybrid,
+    decoder: Hybrid<u8>,
     max: u8,
     ahead: Vec<u8>,
 }
@@ -153,14 +152,10 @@ impl Stream {
     fn decode(&mut self, count: usize) -> Result<()> {
         let ahead = &mut self.ahead;
         ahead.clear();
-        // Levels have at most eight bits, so nothing is lost by narrowing them.
         self.decoder.read(count, |piece| {
             match piece {
-                Piece::Repeat { value, count } => ahead.resize(ahead.len() + count, value as u8),
-                Piece::Values(levels) => kernel::vectorized(
-                    #[inline(always)]
-                    || ahead.extend(levels.iter().map(|&level| level as u8)),
-                ),
+                Piece::Repeat { value, count } => ahead.resize(ahead.len() + count, value),
+                Piece::Values(levels) => ahead.extend_from_slice(levels),
             }
             Ok(())
         })?;

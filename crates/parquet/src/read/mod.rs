@@ -22,7 +22,6 @@ mod selection;
 mod skip_blooms;
 mod skip_pages;
 mod source;
-mod spread;
 pub(crate) mod values;
 
 pub use batches::Batches;
@@ -35,4 +34,3 @@ pub use reader::{Reader, Scan};
 pub use row_group::{RowGroupDecoder, Step};
 pub use selection::RowSelection;
 pub use source::Source;
-pub(crate) use spread::spread;

@@ -12,8 +12,8 @@ use super::{ValueDecoder, index_out_of_range, no_dictionary, wrong_encoding};
 use crate::encoding::hybrid::{Hybrid, Piece};
 use crate::encoding::{delta_byte_array, plain, too_few_values};
 use crate::format::{Encoding, Type};
-use crate::kernel::{ViewBuilder, ViewDictionary};
-use crate::read::{present, spread};
+use crate::kernel::{ViewBuilder, ViewDictionary, spread};
+use crate::read::present;
 use crate::schema::{same_values, value_type};
 
 /// Keys are not counted against a batch's bytes, so unless they are the wanted type, they are kept
@@ -35,7 +35,7 @@ pub(super) struct ByteArrays {
 enum Page {
     /// The bytes, and how many of them are used.
     Plain(Bytes, usize),
-    Indices(Hybrid),
+    Indices(Hybrid<u32>),
     Delta(Box<delta_byte_array::Decoder>),
 }
 
@@ -146,7 +146,7 @@ impl ValueDecoder for ByteArrays {
         };
         let mut keys = std::mem::take(&mut self.keys);
         if let Some(nulls) = &nulls {
-            spread(&mut keys, 1, nulls);
+            keys = spread(keys, 1, nulls);
         }
         let array = DictionaryArray::try_new(UInt32Array::new(keys.into(), nulls), entries);
         Ok(Arc::new(array.map_err(|_| index_out_of_range())?))

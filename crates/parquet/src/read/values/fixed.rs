@@ -1,9 +1,10 @@
 //! Values of one width. Every encoding yields PLAIN bytes, which one function turns into the Arrow
 //! type; a dictionary goes through it once, so its entries are gathered in their final form.
 
-use arrow_array::{ArrayRef, make_array};
-use arrow_buffer::{ArrowNativeType, Buffer, NullBuffer};
-use arrow_data::ArrayData;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, FixedSizeBinaryArray, PrimitiveArray, downcast_primitive};
+use arrow_buffer::{ArrowNativeType, Buffer, NullBuffer, ScalarBuffer};
 use arrow_schema::DataType;
 use bytes::Bytes;
 use lakebed_core::{Error, Result};
@@ -13,7 +14,6 @@ use crate::encoding::hybrid::{Hybrid, Piece};
 use crate::encoding::{byte_stream_split, delta_binary_packed, delta_byte_array, too_few_values};
 use crate::format::{Encoding, Type};
 use crate::kernel;
-use crate::read::spread;
 
 /// Appends the Arrow form of PLAIN values of the given width.
 pub(super) type Convert<T> = fn(&[u8], usize, &mut Vec<T>) -> Result<()>;
@@ -34,7 +34,7 @@ pub(super) struct Fixed<T> {
 enum Page {
     /// The bytes, and how many of them are used.
     Plain(Bytes, usize),
-    Indices(Hybrid),
+    Indices(Hybrid<u32>),
     Delta(delta_binary_packed::Decoder),
     Prefixes(Box<delta_byte_array::Decoder>),
     Split(byte_stream_split::Decoder),
@@ -48,8 +48,19 @@ impl<T: ArrowNativeType> Fixed<T> {
     }
 
     fn array(&self, values: Vec<T>, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
-        let data = ArrayData::builder(self.data_type.clone()).len(values.len() / self.stride);
-        Ok(make_array(data.add_buffer(Buffer::from_vec(values)).nulls(nulls).build()?))
+        let (length, values) = (values.len(), Buffer::from_vec(values));
+        macro_rules! primitive {
+            ($type:ty) => {
+                Arc::new(
+                    PrimitiveArray::<$type>::try_new(ScalarBuffer::new(values, 0, length), nulls)?
+                        .with_data_type(self.data_type.clone()),
+                )
+            };
+        }
+        Ok(downcast_primitive! {
+            self.data_type => (primitive),
+            _ => Arc::new(FixedSizeBinaryArray::try_new(self.width as i32, values, nulls)?),
+        })
     }
 }
 
@@ -60,7 +71,12 @@ fn take<'a>(data: &'a [u8], used: &mut usize, length: usize) -> Result<&'a [u8]>
     Ok(taken)
 }
 
-fn look_up<T: Copy>(dictionary: &[T], stride: usize, piece: Piece, out: &mut Vec<T>) -> Option<()> {
+fn look_up<T: ArrowNativeType>(
+    dictionary: &[T],
+    stride: usize,
+    piece: Piece<u32>,
+    out: &mut Vec<T>,
+) -> Option<()> {
     let entry = |index: u32| dictionary.get(index as usize * stride..)?.get(..stride);
     match piece {
         Piece::Values(indices) if stride == 1 => kernel::gather(dictionary, indices, out)?,
@@ -153,7 +169,7 @@ impl<T: ArrowNativeType> ValueDecoder for Fixed<T> {
     fn finish(&mut self, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
         let mut values = std::mem::take(&mut self.values);
         if let Some(nulls) = &nulls {
-            spread(&mut values, self.stride, nulls);
+            values = kernel::spread(values, self.stride, nulls);
         }
         self.array(values, nulls)
     }
@@ -163,7 +179,8 @@ impl<T: ArrowNativeType> ValueDecoder for Fixed<T> {
     }
 
     fn reserve(&mut self, count: usize) {
-        self.values.reserve(count * self.stride);
+        // Spreading values over nulls reads a little past the last.
+        self.values.reserve(count * self.stride + 16);
     }
 
     fn dictionary(&self) -> Result<Option<ArrayRef>> {
