@@ -25,7 +25,7 @@ const TABLE_ACTIONS: [[&str; 2]; 6] = [
 ];
 
 /// Reading ahead gains little, since each batch is used up as fast as it is decoded.
-const SCAN_MEMORY: usize = 32 << 20;
+const SCAN_MEMORY: usize = 16 << 20;
 
 /// The Parquet files that hold a checkpoint's file actions.
 #[derive(Clone, Default)]

@@ -12,7 +12,7 @@ use crate::schema::Type;
 use crate::schema::mapping::Mapping;
 
 /// How many actions make a batch.
-pub(crate) const BATCH_ROWS: usize = 8192;
+pub(crate) const BATCH_ROWS: usize = 4096;
 
 fn fields<const N: usize>(fields: [(&str, DataType); N]) -> Fields {
     fields.into_iter().map(|(name, data_type)| Field::new(name, data_type, true)).collect()

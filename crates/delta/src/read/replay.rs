@@ -3,7 +3,8 @@
 //! The commits since the checkpoint are few, and are reconciled in memory by borrowed keys. The
 //! checkpoint is streamed past them a batch at a time.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
@@ -28,8 +29,9 @@ pub(crate) struct Reconciled<'a> {
     pub adds: Vec<&'a Add>,
     pub removes: Vec<&'a Remove>,
     keys: HashSet<FileKey<'a>, RandomState>,
-    /// A data file is live under one deletion vector only: that of its newest add.
-    added_paths: HashSet<std::borrow::Cow<'a, str>, RandomState>,
+    /// The paths among those keys, and whether each was added. A data file is live under one
+    /// deletion vector only: that of its newest add.
+    paths: HashMap<Cow<'a, str>, bool, RandomState>,
 }
 
 impl<'a> Reconciled<'a> {
@@ -38,13 +40,15 @@ impl<'a> Reconciled<'a> {
         for entry in tail.iter().rev() {
             for add in entry.adds.iter().rev() {
                 let key = add.key();
-                let newest = state.added_paths.insert(key.path.clone());
+                let newest = state.paths.insert(key.path.clone(), true) != Some(true);
                 if state.keys.insert(key) && newest {
                     state.adds.push(add);
                 }
             }
             for remove in &entry.removes {
-                if state.keys.insert(remove.key()) {
+                let key = remove.key();
+                state.paths.entry(key.path.clone()).or_insert(false);
+                if state.keys.insert(key) {
                     state.removes.push(remove);
                 }
             }
@@ -58,7 +62,7 @@ impl<'a> Reconciled<'a> {
     }
 
     fn supersedes(&self, key: &FileKey<'_>) -> bool {
-        self.mentions(key) || self.added_paths.contains(&*key.path)
+        self.paths.get(&*key.path).is_some_and(|added| *added || self.mentions(key))
     }
 }
 
