@@ -22,7 +22,7 @@ mod write;
 pub use lakebed_core as core;
 pub use lakebed_core::{Error, ErrorKind, Predicate, Result, col};
 pub use lakebed_partition as partition;
-pub use lakebed_partition::{IntoLocation, Location, Plan, Query};
+pub use lakebed_partition::{IntoLocation, Location, Mode, Plan, Query};
 
 pub use actions::Metadata;
 pub use log::history::HistoryEntry;
@@ -31,5 +31,5 @@ pub use table::{At, Table};
 pub use transaction::{Committed, Transaction};
 pub use write::alter::Alter;
 pub use write::create::Create;
-pub use write::options::{Mode, WriteOptions};
+pub use write::options::WriteOptions;
 pub use write::writer::Writer;

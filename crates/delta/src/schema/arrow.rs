@@ -172,25 +172,3 @@ impl Converter<'_> {
         ))
     }
 }
-
-/// The type to convert a column to if its values do not all fit the type that it was given.
-pub(crate) fn way_out(data_type: &DataType) -> Option<DataType> {
-    let child = |field: &Arc<ArrowField>| {
-        Some(Arc::new(field.as_ref().clone().with_data_type(way_out(field.data_type())?)))
-    };
-    match data_type {
-        DataType::UInt64 => Some(DataType::Decimal128(20, 0)),
-        DataType::Timestamp(TimeUnit::Nanosecond, zone) => {
-            Some(DataType::Timestamp(TimeUnit::Microsecond, zone.as_ref().map(|_| "UTC".into())))
-        }
-        DataType::Dictionary(_, values) => way_out(values),
-        DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
-            child(item).map(DataType::List)
-        }
-        DataType::Map(entry, sorted) => child(entry).map(|entry| DataType::Map(entry, *sorted)),
-        DataType::Struct(fields) => fields.iter().any(|field| child(field).is_some()).then(|| {
-            DataType::Struct(fields.iter().map(|f| child(f).unwrap_or(f.clone())).collect())
-        }),
-        _ => None,
-    }
-}

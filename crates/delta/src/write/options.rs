@@ -1,22 +1,6 @@
 //! What a write may do besides adding rows.
 
-use lakebed_core::Predicate;
-use lakebed_partition::{Resources, SortKey, parquet};
-
-/// Which of the table's rows a write replaces.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub enum Mode {
-    /// None.
-    #[default]
-    Append,
-    /// All.
-    Overwrite,
-    /// Those of the partitions that get new rows.
-    OverwritePartitions,
-    /// Those that match a predicate on any columns. Every new row must match it too.
-    ReplaceWhere(Predicate),
-}
+use lakebed_partition::{Mode, Resources, SortKey, parquet};
 
 /// The settings of one write.
 ///

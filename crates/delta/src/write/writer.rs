@@ -2,14 +2,14 @@
 
 use arrow_array::{RecordBatch, StructArray};
 use arrow_schema::{Schema, SchemaRef};
-use lakebed_core::{Error, Filter, Result, cast_lossless, type_name};
+use lakebed_core::{Error, Filter, Result};
 use lakebed_partition::{PartitionedWriter, Query, ScanSpec, WriteSpec, check_append, conform};
 
 use super::draft::Draft;
 use super::spec::{parquet_options, stored};
 use crate::definition::Definition;
 use crate::reshape::reshape;
-use crate::schema::arrow::{to_arrow, way_out};
+use crate::schema::arrow::to_arrow;
 use crate::schema::mapping::Mapping;
 use crate::schema::{self, Type};
 use crate::transaction::{Read, Transaction};
@@ -196,8 +196,7 @@ impl Writer {
     }
 
     fn prepare(&self, batch: &RecordBatch) -> Result<RecordBatch> {
-        let conformed = conform(batch, self.schema())
-            .map_err(|error| with_way_out(error, batch, self.schema()))?;
+        let conformed = conform(batch, self.schema())?;
         if let (Some(filter), Mode::ReplaceWhere(predicate)) = (&self.replaced, &self.options.mode)
             && filter.evaluate(&conformed)?.count_set_bits() < conformed.num_rows()
         {
@@ -267,24 +266,4 @@ pub(crate) fn without_voids(table: &Definition, batch: RecordBatch) -> Result<Re
     }
     let fields = to_arrow(&stored(&table.fields)?, Mapping::None);
     Ok(reshape(&StructArray::from(batch), &fields)?.into())
-}
-
-/// Adds to a failed conversion how to make it anyway, if the cause is a type that Delta lacks.
-fn with_way_out(error: Error, batch: &RecordBatch, table: &Schema) -> Error {
-    let hint =
-        batch.schema_ref().fields().iter().zip(batch.columns()).find_map(|(field, column)| {
-            let other = way_out(field.data_type())?;
-            let stored = table
-                .fields()
-                .iter()
-                .find(|stored| stored.name().eq_ignore_ascii_case(field.name()))?;
-            cast_lossless(column, stored.data_type()).err()?;
-            Some(format!("--types '{}:{}'", field.name(), type_name(&other)))
-        });
-    match hint {
-        Some(hint) => {
-            Error::new(error.kind(), format!("{error}; to convert the column, pass {hint}"))
-        }
-        None => error,
-    }
 }
