@@ -2,5 +2,7 @@
 
 mod iceberg_corpus;
 mod iceberg_writers;
+mod delta_corpus;
+mod delta_writers;
 mod minio;
 mod object_store;
