@@ -133,14 +133,11 @@ impl Draft {
         self.metadata.configuration.insert(properties::MAX_COLUMN_ID.into(), highest);
     }
 
-    /// A new table's partition columns need no made-up physical names. Their own keep the
-    /// folders legible, and DuckDB 1.5 reads null for most others.
-    fn keep_partition_names(&mut self) {
-        for name in self.metadata.partition_columns.iter().filter(|_| self.before.is_none()) {
-            if let Some(index) = schema::position(&self.fields, name) {
-                self.fields[index].keep_name();
-            }
-        }
+    /// A new table's plainly named columns need no made-up physical names. Their own keep files
+    /// legible, and DuckDB 1.5 reads null for a partition column that follows a mapped name.
+    fn keep_plain_names(&mut self) {
+        let plain = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        self.fields.iter_mut().filter(|field| plain(&field.name)).for_each(Field::keep_name);
     }
 
     /// Turns column mapping on, so that a column's name can change or be used again.
@@ -171,7 +168,9 @@ impl Draft {
         if before.as_ref().is_none_or(|before| before.fields != self.fields) {
             schema::check_names(&self.fields)?;
             if self.mapping != Mapping::None {
-                self.keep_partition_names();
+                if before.is_none() {
+                    self.keep_plain_names();
+                }
                 self.assign_ids(Names::Fresh);
             }
             self.metadata.schema_string = schema::to_string(&self.fields);
