@@ -35,7 +35,9 @@ fn as_json(entry: &HistoryEntry) -> Value {
 }
 
 fn as_text(history: &[HistoryEntry]) -> String {
-    let mut grid = Grid::new([">version", "timestamp", "operation", ">rows added", "parameters"]);
+    let last =
+        if history.iter().all(|entry| entry.parameters.is_empty()) { "" } else { "parameters" };
+    let mut grid = Grid::new([">version", "timestamp", "operation", ">rows added", last]);
     for entry in history {
         let parameters = entry.parameters.iter().filter(|(_, value)| *value != "[]");
         let parameters: Vec<_> = parameters.map(|(key, value)| format!("{key}={value}")).collect();

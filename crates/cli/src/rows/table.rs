@@ -6,6 +6,7 @@ use arrow_array::{Array, RecordBatch};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use futures::TryStreamExt;
 use lakebed::ScanStream;
+use lakebed_import::{TextFormat, TextWriter};
 
 use crate::draw::{FAINT, escape, paint};
 use crate::failure::Outcome;
@@ -28,7 +29,7 @@ pub async fn print(mut rows: ScanStream) -> Outcome {
 }
 
 fn add(grid: &mut Grid, batch: &RecordBatch) -> Outcome {
-    let options = FormatOptions::new().with_null(NULL);
+    let options = FormatOptions::new().with_null(NULL).with_display_error(false);
     let columns = batch.columns().iter().map(|column| {
         ArrayFormatter::try_new(column, &options).map(|values| (values, column.logical_nulls()))
     });
@@ -37,10 +38,22 @@ fn add(grid: &mut Grid, batch: &RecordBatch) -> Outcome {
         if grid.len() == BLOCK_ROWS {
             writeln!(anstream::stdout(), "{}", grid.take())?;
         }
-        grid.styled_row(columns.iter().map(|(values, nulls)| match nulls {
-            Some(nulls) if nulls.is_null(row) => paint(FAINT, NULL),
-            _ => escape(&values.value(row).to_string()).into_owned(),
-        }));
+        let cells = columns.iter().enumerate().map(|(column, (values, nulls))| {
+            if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
+                return Ok(paint(FAINT, NULL));
+            }
+            let text = values.value(row).try_to_string().or_else(|_| as_csv(batch, column, row))?;
+            Ok(escape(&text).into_owned())
+        });
+        grid.styled_row(cells.collect::<Outcome<Vec<_>>>()?);
     }
     Ok(())
+}
+
+/// Arrow cannot show dates past the year 262,142, which some warehouses write. Our CSV can.
+fn as_csv(batch: &RecordBatch, column: usize, row: usize) -> Outcome<String> {
+    let cell = batch.project(&[column])?.slice(row, 1);
+    let mut writer = TextWriter::new(Vec::new(), cell.schema_ref(), TextFormat::Csv);
+    writer.write(&cell)?;
+    Ok(String::from_utf8_lossy(&writer.finish()?).lines().last().unwrap_or_default().into())
 }

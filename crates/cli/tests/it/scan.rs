@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use arrow_array::builder::{ListBuilder, StringViewBuilder};
 use arrow_array::cast::AsArray;
-use arrow_array::{Int32Array, RecordBatch, StringArray, record_batch};
+use arrow_array::{Int32Array, RecordBatch, TimestampMicrosecondArray, record_batch};
 use arrow_ipc::reader::StreamReader;
 use lakebed::{Format, Target, WriteOptions};
 use serde_json::json;
@@ -57,17 +58,34 @@ fn a_long_table_has_one_header_and_every_row() {
 }
 
 #[test]
-fn arrow_output_carries_only_the_strings_of_its_rows() {
+fn arrow_output_has_plain_strings_in_batches_of_bounded_size() {
     let sandbox = Sandbox::new();
-    let notes =
-        StringArray::from_iter_values((0..10_000).map(|n| format!("a longer note, no. {n}")));
-    let rows = RecordBatch::try_from_iter([("note", Arc::new(notes) as _)]).unwrap();
+    let long = "x".repeat(200_000);
+    let mut notes = ListBuilder::new(StringViewBuilder::new().with_deduplicate_strings());
+    (0..100).for_each(|n| notes.append_value([Some(long.clone()), Some(n.to_string())]));
+    let rows = RecordBatch::try_from_iter([("notes", Arc::new(notes.finish()) as _)]).unwrap();
     sandbox.store("notes.parquet", rows, WriteOptions::default());
 
-    let stream = sandbox.run("scan notes.parquet --limit 2 --output arrow").stdout;
-    assert!(stream.len() < 2000, "{} bytes", stream.len());
-    let batch = StreamReader::try_new(&stream[..], None).unwrap().next().unwrap().unwrap();
-    assert_eq!(batch.column(0).as_string_view().value(1), "a longer note, no. 1");
+    let stream = sandbox.run("scan notes.parquet --output arrow").stdout;
+    let mut count = 0;
+    for batch in StreamReader::try_new(&stream[..], None).unwrap() {
+        let notes = batch.unwrap().column(0).as_list::<i32>().clone();
+        assert!(notes.values().as_string::<i32>().value_data().len() <= 16 << 20);
+        for pair in notes.iter().flatten() {
+            assert!(pair.as_string::<i32>().iter().eq([Some(&*long), Some(&*count.to_string())]));
+            count += 1;
+        }
+    }
+    assert_eq!(count, 100);
+}
+
+#[test]
+fn a_far_off_date_prints_in_a_table() {
+    let sandbox = Sandbox::new();
+    let times = TimestampMicrosecondArray::from(vec![9_089_380_393_200_000_000]);
+    let rows = RecordBatch::try_from_iter([("ts", Arc::new(times) as _)]).unwrap();
+    sandbox.store("far.parquet", rows, WriteOptions::default());
+    assert_eq!(sandbox.ok("scan far.parquet").lines().nth(2), Some("+290000-12-30T23:00:00"));
 }
 
 #[test]
