@@ -49,7 +49,9 @@ impl Target {
         let Place::Path(location) = &self.place else { return Ok(()) };
         match HiveFolder::new(location).check_no_table().await {
             // A table that has just appeared in this very place is one to join.
-            Err(error) if self.detect().await?.is_none() => Err(error),
+            Err(error) if self.detect().await?.is_none() => {
+                Err(error.context("no table can be created here"))
+            }
             _ => Ok(()),
         }
     }

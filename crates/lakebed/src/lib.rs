@@ -14,7 +14,7 @@ mod write;
 
 pub use lakebed_core::{Error, ErrorKind, Limits, Predicate, Result, col};
 pub use lakebed_partition::{
-    Count, Location, Plan, Query, Resources, ScanMetrics, ScanStream, StorageOptions, parquet,
+    Count, Location, Mode, Plan, Query, Resources, ScanMetrics, ScanStream, StorageOptions, parquet,
 };
 pub use {arrow_array, arrow_schema};
 pub use {
@@ -30,4 +30,4 @@ pub use crate::history::{At, HistoryEntry};
 pub use crate::scan::{FileEntry, Scan};
 pub use crate::table::Table;
 pub use crate::target::{IntoTarget, Target};
-pub use crate::write::{Committed, Mode, WriteOptions, Writer};
+pub use crate::write::{Committed, WriteOptions, Writer};

@@ -1,7 +1,7 @@
 //! A Hive folder.
 
 use arrow_schema::SchemaRef;
-use lakebed_partition::{HiveFolder, HiveMode, HiveWriteOptions, HiveWriter};
+use lakebed_partition::{HiveFolder, HiveWriteOptions, HiveWriter};
 
 use super::Landed;
 use crate::write::Sink;
@@ -35,13 +35,8 @@ pub async fn sink(
     if let Some(bytes) = options.target_file_bytes {
         hive = hive.target_file_bytes(bytes);
     }
-    let mode = match options.mode {
-        Mode::Append => HiveMode::Append,
-        Mode::Overwrite => HiveMode::Overwrite,
-        Mode::OverwritePartitions => HiveMode::OverwritePartitions,
-        Mode::ReplaceWhere(predicate) => HiveMode::ReplaceWhere(predicate),
-    };
-    let writer = folder.writer(incoming, hive.mode(mode).resources(options.resources)).await?;
+    let writer =
+        folder.writer(incoming, hive.mode(options.mode).resources(options.resources)).await?;
     Ok(Sink::Hive(Box::new(writer)))
 }
 

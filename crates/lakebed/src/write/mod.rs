@@ -7,12 +7,12 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use serde::Serialize;
 
-pub use self::options::{Mode, WriteOptions};
+pub use self::options::WriteOptions;
 pub(crate) use self::writer::Sink;
 pub use self::writer::Writer;
 use crate::formats::{self, Backend};
 use crate::target::Place;
-use crate::{At, Error, Format, Result, Table, Target};
+use crate::{At, Error, Format, Mode, Result, Table, Target};
 
 /// What a commit did.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -4,23 +4,7 @@ use arrow_schema::Schema;
 use lakebed_partition::{PartitionField, SortKey, Transform};
 
 use crate::parquet::{self, Compression};
-use crate::{Error, Format, Predicate, Resources, Result};
-
-/// Which of the table's rows a write replaces.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub enum Mode {
-    /// None.
-    #[default]
-    Append,
-    /// All.
-    Overwrite,
-    /// Those of the partitions that get new rows.
-    OverwritePartitions,
-    /// Those that match a predicate, which every new row must match too. In a Hive folder it may
-    /// name only partition columns.
-    ReplaceWhere(Predicate),
-}
+use crate::{Error, Format, Mode, Resources, Result};
 
 /// The settings of one write. One that the target's format cannot honour is refused.
 ///
