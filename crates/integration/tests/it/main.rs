@@ -4,5 +4,7 @@ mod iceberg_corpus;
 mod iceberg_writers;
 mod delta_corpus;
 mod delta_writers;
+mod layering;
+mod main_job;
 mod minio;
 mod object_store;
