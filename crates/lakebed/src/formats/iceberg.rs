@@ -8,9 +8,7 @@ use super::{Backend, Landed};
 use crate::alter::Change;
 use crate::target::Place;
 use crate::write::Sink;
-use crate::{
-    Alter, At, Committed, Description, Error, Format, HistoryEntry, Mode, Result, WriteOptions,
-};
+use crate::{Alter, At, Committed, Description, Error, Format, HistoryEntry, Result, WriteOptions};
 
 pub async fn open(place: &Place, at: &At) -> Result<iceberg::Table> {
     let table = match place {
@@ -106,12 +104,7 @@ fn write_options(options: WriteOptions) -> iceberg::WriteOptions {
     for (key, value) in options.properties {
         iceberg = iceberg.property(key, value);
     }
-    iceberg.resources(options.resources).mode(match options.mode {
-        Mode::Append => iceberg::Mode::Append,
-        Mode::Overwrite => iceberg::Mode::Overwrite,
-        Mode::OverwritePartitions => iceberg::Mode::OverwritePartitions,
-        Mode::ReplaceWhere(predicate) => iceberg::Mode::ReplaceWhere(predicate),
-    })
+    iceberg.resources(options.resources).mode(options.mode)
 }
 
 pub fn landed(commit: iceberg::Committed) -> Landed {
