@@ -42,7 +42,7 @@ def orders(folder: Path) -> None:
         SELECT i AS id, ['north', 'south', 'east', 'west', 'central'][1 + i * 7 % 5] AS region,
                printf('trace-%08d', i) AS trace, hash(i) / 2 ** 64 * 1000 AS amount
         FROM range(2000000) AS t(i)"""
-    duckdb.sql(rows).write_csv(str(folder / "orders.csv"))
+    duckdb.execute(f"COPY ({rows}) TO ?", [str(folder / "orders.csv")])
 
 
 def sources() -> Iterator[Path]:
@@ -58,6 +58,7 @@ def sources() -> Iterator[Path]:
 
 def convert_with_duckdb(source: str, target: str, threads: str) -> None:
     connection = duckdb.connect(config={"threads": threads})
+    connection.execute("SET enable_progress_bar = false")
     start = time.perf_counter()
     # Without this DuckDB would keep the columns of numbers that have an `NA` as text.
     rows = connection.read_csv(source, na_values=["NA", ""])
@@ -66,7 +67,7 @@ def convert_with_duckdb(source: str, target: str, threads: str) -> None:
 
 
 def count_rows(path: Path) -> object:
-    return duckdb.read_parquet(str(path)).count("*").fetchone()
+    return duckdb.execute("SELECT count(*) FROM read_parquet(?)", [str(path)]).fetchone()
 
 
 def compare(source: Path, cores: int, folder: Path) -> list[str]:

@@ -68,6 +68,17 @@ impl Column {
         let cuts = matches!(data_type, DataType::Timestamp(..)) && class.needs_nanos;
         let hint = if self.basis == Basis::Table && (rounds || cuts) {
             format!(" without rounding; --types '{path}:{expected}' allows that")
+        } else if self.basis == Basis::Table
+            && data_type.is_numeric()
+            && number::is_price(cell.text)
+        {
+            format!("; --types '{path}:{expected}' drops the currency sign")
+        } else if data_type.is_numeric()
+            && self.mark.is_none()
+            && cell.text.contains([',', '.'])
+            && found == "string"
+        {
+            "; see --decimal".to_owned()
         } else if data_type.is_temporal() {
             "; see --date-order and --date-format".to_owned()
         } else {
@@ -188,7 +199,12 @@ impl Builder<'_> {
         };
         match Plain::parse(text).filter(as_written) {
             Some(plain) => value(plain),
-            None => value(Plain::parse(&self.respell(text.trim(), mark)?)?),
+            None => {
+                let amount = (self.column.basis == Basis::Declared)
+                    .then(|| number::without_currency(text.trim()));
+                let text = amount.as_ref().and_then(Option::as_deref).unwrap_or(text.trim());
+                value(Plain::parse(&self.respell(text, mark)?)?)
+            }
         }
     }
 

@@ -9,6 +9,7 @@ use lakebed_core::{Error, Result};
 use super::profile::{Evidence, FEW_STRAYS, Fields, Profile, Witness};
 use crate::names::Names;
 use crate::values::class::{Hint, fits};
+use crate::values::number;
 use crate::{DateOrder, DecimalMark, ReadOptions};
 
 /// Where a column's type comes from, which decides what its cells may be.
@@ -20,7 +21,7 @@ pub(crate) enum Basis {
     Unseen,
     /// The target. A cell may be any spelling of a value that the type holds exactly.
     Table,
-    /// The user, who thereby also allows floats to round and nanoseconds to be cut.
+    /// The user, who thereby also lets floats round, and nanoseconds and currency signs go.
     Declared,
 }
 
@@ -72,6 +73,8 @@ pub(crate) struct Planner<'a> {
     complete: bool,
     /// The decimal mark of the columns that show theirs, if they agree.
     usual_mark: Option<DecimalMark>,
+    /// Whether one of those columns has a comma in a number.
+    comma_is_explained: bool,
     /// The user's types by path, each with the name that the user typed.
     declared: HashMap<String, (&'a str, &'a DataType)>,
     /// The typed names that have met their column.
@@ -82,12 +85,21 @@ pub(crate) struct Planner<'a> {
 impl<'a> Planner<'a> {
     pub fn new(options: &'a ReadOptions, complete: bool) -> Self {
         let (declared, applied, notes) = Default::default();
-        Self { options, complete, usual_mark: None, declared, applied, notes }
+        Self {
+            options,
+            complete,
+            usual_mark: None,
+            comma_is_explained: false,
+            declared,
+            applied,
+            notes,
+        }
     }
 
     /// The columns of the records that `profiles` describes, typed as `table` has them.
     pub fn plan(&mut self, profiles: Fields, table: &arrow_schema::Fields) -> Result<Columns> {
         let numbers = profiles.list.iter().filter(|(_, profile)| profile.fits != fits::TEXT_ONLY);
+        self.comma_is_explained = numbers.clone().any(|(_, profile)| profile.explains_comma);
         let mut marks = numbers.filter_map(|(_, profile)| verdict(&profile.mark, MARKS));
         self.usual_mark = marks.next().filter(|&first| marks.all(|mark| mark == first));
 
@@ -118,9 +130,16 @@ impl<'a> Planner<'a> {
         known: Known,
     ) -> Result<Column> {
         let mark = self.options.decimal_mark.or(verdict(&profile.mark, MARKS));
-        // Only where semicolons already hint at decimal commas may one column speak for another.
-        let mark = mark
-            .or(self.usual_mark.filter(|_| profile.semicolons && profile.mark.differs.is_some()));
+        // Decimal points elsewhere do not say what a comma is, except beside semicolons.
+        let others_speak = profile.semicolons || self.comma_is_explained;
+        let mark =
+            mark.or(self.usual_mark.filter(|_| others_speak && profile.mark.differs.is_some()));
+        let beside_commas = self.usual_mark == Some(DecimalMark::Comma);
+        let two_numbers = profile
+            .mark
+            .differs
+            .as_ref()
+            .or(profile.presumed_point.as_ref().filter(|_| beside_commas));
         let order = self.options.date_order.or(verdict(&profile.order, ORDERS));
         let declared = self.declared.get(path).map(|&(as_typed, data_type)| {
             self.applied.push(as_typed.to_owned());
@@ -135,7 +154,7 @@ impl<'a> Planner<'a> {
             }
         };
         let data_type = field.data_type();
-        if let (true, None, Some(value)) = (data_type.is_numeric(), mark, &profile.mark.differs) {
+        if let (true, None, Some(value)) = (data_type.is_numeric(), mark, two_numbers) {
             let cause = "may have a thousands separator or a decimal mark";
             return Err(ambiguous(path, value, cause, "--decimal point or --decimal comma"));
         }
@@ -211,6 +230,14 @@ impl<'a> Planner<'a> {
 
     /// Points out the odd value, such as a totals row, that keeps a column from having a type.
     fn explain_text(&mut self, path: &str, profile: &Profile) {
+        let is_price = |value: &&Witness| profile.typed == 0 && number::is_price(&value.text);
+        if let Some(value) = profile.first_stray.as_deref().filter(is_price) {
+            let way_out = format!("--types '{path}:double' drops the currency sign");
+            self.notes.push(format!(
+                "{}: column `{path}` is text because of {value}; {way_out}",
+                value.place
+            ));
+        }
         let few = profile.strays <= FEW_STRAYS && profile.typed > profile.strays;
         if let Some(value) =
             profile.first_stray.as_ref().or(profile.order.dissent.as_ref()).filter(|_| few)

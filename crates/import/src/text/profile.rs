@@ -18,18 +18,22 @@ pub(crate) const FEW_STRAYS: u64 = 3;
 pub(crate) struct Witness {
     /// `file: line 7`
     pub place: String,
-    text: String,
+    /// Enough of its start to show.
+    pub text: String,
 }
 
 impl fmt::Display for Witness {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.text)
+        formatter.write_str(&excerpt(&self.text))
     }
 }
 
 fn witness(slot: &mut Option<Box<Witness>>, cell: &Cell, origin: &Origin) {
     slot.get_or_insert_with(|| {
-        Box::new(Witness { place: origin.place(cell.line), text: excerpt(cell.text) })
+        Box::new(Witness {
+            place: origin.place(cell.line),
+            text: cell.text.chars().take(64).collect(),
+        })
     });
 }
 
@@ -82,6 +86,10 @@ pub(crate) struct Profile {
     pub named: bool,
     pub semicolons: bool,
     pub mark: Evidence,
+    /// Whether a value such as `1,5` or `1,234.5` shows what a comma means.
+    pub explains_comma: bool,
+    /// The first value such as `1.234` that is taken to have a decimal point for want of a doubt.
+    pub presumed_point: Option<Box<Witness>>,
     pub order: Evidence,
     pub width: [(u32, u32); 2],
     pub needs_nanos: bool,
@@ -102,6 +110,8 @@ impl Default for Profile {
             named: false,
             semicolons: false,
             mark: Evidence::default(),
+            explains_comma: false,
+            presumed_point: None,
             order: Evidence::default(),
             width: Default::default(),
             needs_nanos: false,
@@ -150,6 +160,11 @@ impl Profile {
         }
         self.fits = allowed;
         self.mark.observe(class.mark, cell, origin);
+        if matches!(class.mark, Hint::OnlyFirst | Hint::OnlySecond) {
+            self.explains_comma = self.explains_comma || cell.text.contains(',');
+        } else if class.presumes_point {
+            witness(&mut self.presumed_point, cell, origin);
+        }
         self.order.observe(class.order, cell, origin);
         self.widen(class.width, class.needs_nanos, class.beyond_nanos);
     }
@@ -171,6 +186,8 @@ impl Profile {
         self.named |= later.named;
         self.semicolons |= later.semicolons;
         self.mark.merge(later.mark);
+        self.explains_comma |= later.explains_comma;
+        self.presumed_point = self.presumed_point.take().or(later.presumed_point);
         self.order.merge(later.order);
         self.widen(later.width, later.needs_nanos, later.beyond_nanos);
         self.fields.merge(later.fields);

@@ -61,6 +61,8 @@ pub(crate) struct Class {
     /// It is a number only in a column that has ordinary numbers too.
     pub doubtful: bool,
     pub mark: Hint,
+    /// It is like `1.234`, in a file that gives no cause to expect points between thousands.
+    pub presumes_point: bool,
     pub order: Hint,
     /// Digits before and after the point, for each decimal mark.
     pub width: [(u32, u32); 2],
@@ -131,17 +133,18 @@ impl Class {
         }
         let marks = [DecimalMark::Point, DecimalMark::Comma];
         let spellings = marks.map(|mark| number::respell(text, mark));
+        let presumes_point = plain.is_some() && !style.semicolons;
         let mark = match &spellings {
             [None, None] => return None,
             [Some(_), None] => Hint::OnlyFirst,
             [None, Some(_)] => Hint::OnlySecond,
             [Some(point), Some(comma)] if point.text == comma.text => Hint::Silent,
-            _ if plain.is_some() && !style.semicolons => Hint::Silent,
+            _ if presumes_point => Hint::Silent,
             _ => Hint::Differs,
         };
         // `192.168.100.200` is a number only where points are expected between thousands.
         let dotted = mark == Hint::OnlySecond && !style.semicolons && !text.contains(',');
-        let mut class = Self { mark, doubtful: dotted, ..Self::default() };
+        let mut class = Self { mark, presumes_point, doubtful: dotted, ..Self::default() };
         for (mark, spelling) in marks.into_iter().zip(&spellings) {
             let Some(spelling) = spelling else { continue };
             let plain = Plain::parse(&spelling.text)?;

@@ -150,7 +150,9 @@ impl<'a> Plain<'a> {
 
     fn is_printed_by<F: Float>(&self, value: F) -> bool {
         let same = |printed: &str| {
-            Plain::parse(printed).is_some_and(|other| other.significant().eq(self.significant()))
+            printed == self.text
+                || Plain::parse(printed)
+                    .is_some_and(|other| other.significant().eq(self.significant()))
         };
         if self.is_integer() {
             return same(&format!("{:.0}", value.into()));
@@ -233,6 +235,19 @@ pub(crate) fn respell(text: &str, mark: DecimalMark) -> Option<Respelled<'_>> {
     let integer = Plain::parse(&plain)?.is_integer();
     let label = integer && (accounting.is_some() || groups.separator == Some(' '));
     groups.is_complete().then_some(Respelled { text: plain.into(), doubtful: label })
+}
+
+/// `text` without the currency sign of `$5`, `-$5` or `5 €`, if it has one.
+pub(crate) fn without_currency(text: &str) -> Option<String> {
+    let (before, after) = text.split_once(['$', '€', '£', '¥', '₹'])?;
+    let is_at_edge = matches!(before, "" | "-" | "(") || matches!(after, "" | ")");
+    is_at_edge.then(|| [before.trim_end(), after.trim_start()].concat())
+}
+
+pub(crate) fn is_price(text: &str) -> bool {
+    let marks = [DecimalMark::Point, DecimalMark::Comma];
+    without_currency(text)
+        .is_some_and(|text| marks.iter().any(|&mark| respell(&text, mark).is_some()))
 }
 
 fn is_group_space(c: char) -> bool {

@@ -35,6 +35,7 @@ fn a_value_of_another_type_names_the_column_and_both_types() {
     fails("v: bigint", "1.5", &["`v` is bigint", "double"]);
     fails("v: int", "3000000000", &["`v` is int", "bigint"]);
     fails("v: date", "2026-03-14 10:00", &["`v` is date", "timestamp"]);
+    fails("v: double", "$5", &["--types 'v:double' drops the currency sign"]);
     fails("v: double", "9007199254740993", &["--types 'v:double'"]);
     fails("v: timestamp", "2026-03-14T10:00:00.123456789Z", &["--types 'v:timestamp'"]);
 }

@@ -162,7 +162,9 @@ fn odd_headers() {
     assert_eq!(csv("a,b\n").types(), "a string, b string");
     let read = csv(",a,a\n0,1,2\n");
     assert_eq!(read.types(), "column_1 bigint, a bigint, a_3 bigint");
-    assert!(read.notes[0].contains("`a` is repeated"));
+    assert!(
+        read.notes[0].contains("a column has no name") && read.notes[1].contains("`a` is repeated")
+    );
     assert!(csv("1,2\n3,4\n").notes[0].contains("--no-header"));
     let read = read_with("in.csv", "1,x\n2,y\n", ReadOptions::default().header(false)).unwrap();
     assert_eq!(read.types(), "column_1 bigint, column_2 string");

@@ -106,6 +106,29 @@ fn ambiguous_numbers_name_the_column_and_the_flag() {
 }
 
 #[test]
+fn other_columns_may_show_what_a_comma_means() {
+    assert_eq!(csv("a,b\n\"1,200\",\"1,234.5\"\n").rows(), ["1200|1234.5"]);
+    assert_eq!(csv("a\tb\n1,200\t0,5\n").rows(), ["1.2|0.5"]);
+    assert_eq!(csv("a;b\n1.200;0,5\n").rows(), ["1200|0.5"]);
+    for text in ["a,b\n\"1,200\",0.5\n", "a\tb\n1.200\t0,5\n"] {
+        assert_fails(read("in.csv", text), &["column `a`", "--decimal"]);
+    }
+}
+
+#[test]
+fn currency_signs_go_only_on_request() {
+    let text = "price\n\"$1,234.50\"\n-$3\n($2.25)\n7.5 €\n";
+    let read = csv(text);
+    assert_eq!(read.types(), "price string");
+    assert!(read.notes[0].contains("--types 'price:double'"));
+    let options = ReadOptions::default().types("price:double").unwrap();
+    assert_eq!(
+        read_with("in.csv", text, options).unwrap().rows(),
+        ["1234.5", "-3.0", "-2.25", "7.5"]
+    );
+}
+
+#[test]
 fn declared_types_override_inference() {
     let types = |list| ReadOptions::default().types(list).unwrap();
     let text = "zip,amount,when,\"a,b\"\n12345,1.5,03/04/2026,007\n";

@@ -159,6 +159,13 @@ impl Layout {
                     index + 1
                 ));
             }
+            let has_value =
+                |row: &Row| row.cells.get(index).is_some_and(|cell| !cell.text.is_empty());
+            if unnamed && below.iter().any(has_value) {
+                note(format!(
+                    "a column has no name, so it is named `{name}`; if this is not the header, use --skip-lines"
+                ));
+            }
             headings.push(Heading { name, unnamed, quoting });
         }
         let named =
