@@ -5,7 +5,6 @@ use futures::TryStreamExt;
 use futures::future::BoxFuture;
 use lakebed::{Committed, Format, IntoTarget, Mode, Table, Target, WriteOptions, Writer};
 use lakebed_core::{Error, Result};
-use serde::Serialize;
 
 use crate::input::format_by_name;
 use crate::rows::Failure;
@@ -35,11 +34,10 @@ pub struct Import {
 }
 
 /// What an import did.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Imported {
     /// The commit, with the rows and files that it added.
-    #[serde(flatten)]
     pub committed: Committed,
     /// What the user should know about how the input was taken, such as a title that was skipped.
     pub notes: Vec<String>,
@@ -105,8 +103,12 @@ impl IntoFuture for Import {
 /// The columns of the target that will still be there, with their types, after the write.
 async fn kept_columns(target: &Target, options: &WriteOptions) -> Result<Fields> {
     let format = target.detect().await?;
-    if matches!(format, None | Some(Format::Parquet)) {
-        refuse_source_name(target)?;
+    if matches!(format, None | Some(Format::Parquet))
+        && is_rather_a_source(target, format.is_some()).await
+    {
+        let cause =
+            "looks like a source, but the target must be a table, a folder or a Parquet file";
+        return Err(Error::invalid_input(cause).context(target));
     }
     match format {
         None | Some(Format::Parquet) => Ok(Fields::empty()),
@@ -117,14 +119,10 @@ async fn kept_columns(target: &Target, options: &WriteOptions) -> Result<Fields>
 }
 
 /// With the target forgotten, as in `import *.csv`, the last source would be taken for it.
-fn refuse_source_name(target: &Target) -> Result<()> {
-    let name = target.location().map_or("", |location| location.name());
-    match format_by_name(name) {
-        None | Some(Ok(InputFormat::Parquet)) => Ok(()),
-        Some(_) => {
-            let cause = "is named like a source, but the target must be a table, a folder or a Parquet file";
-            Err(Error::invalid_input(cause).context(target))
-        }
+async fn is_rather_a_source(target: &Target, is_file: bool) -> bool {
+    match target.location().and_then(|location| format_by_name(location.name())) {
+        Some(format) => !matches!(format, Ok(InputFormat::Parquet)),
+        None => is_file && target.format().is_none() && Table::open(target).await.is_err(),
     }
 }
 

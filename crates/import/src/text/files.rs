@@ -12,6 +12,8 @@ use crate::input::Input;
 use crate::names::Names;
 use crate::{InputFormat, ReadOptions};
 
+const BLOCK_VALUES: usize = 1 << 19;
+
 pub(super) struct Blocks {
     inputs: std::vec::IntoIter<Input>,
     current: Option<Open>,
@@ -20,6 +22,7 @@ pub(super) struct Blocks {
     names: Names,
     /// For files without a header.
     default_names: Vec<String>,
+    most_records: usize,
     sampling: bool,
     skipped_some: bool,
     notes: Vec<String>,
@@ -49,6 +52,7 @@ impl Blocks {
             options: options.clone(),
             names,
             default_names: default_names.to_vec(),
+            most_records: usize::MAX,
             sampling: false,
             skipped_some: false,
             notes: Vec::new(),
@@ -60,6 +64,12 @@ impl Blocks {
         self.sampling = true;
         self.skipped_some = self.inputs.len() > files;
         self.inputs = self.inputs.by_ref().take(files).collect::<Vec<_>>().into_iter();
+    }
+
+    /// Keeps blocks short enough to spread into `columns` columns: a JSON record may be far smaller
+    /// than its row, which has a null for every key that it lacks.
+    pub fn spreading_into(self, columns: usize) -> Self {
+        Self { most_records: (BLOCK_VALUES / columns.max(1)).max(1), ..self }
     }
 
     pub fn saw_everything(&self) -> bool {
@@ -103,7 +113,8 @@ impl Blocks {
                 (layout.cut(&mut open.file, &self.options)?, Shape::Csv(layout.clone()))
             }
             Cutter::Json(splitter) => {
-                let (text, records) = splitter.cut(&mut open.file, &self.options.limits)?;
+                let (text, records) =
+                    splitter.cut(&mut open.file, &self.options.limits, self.most_records)?;
                 (text, Shape::Json(records))
             }
         };

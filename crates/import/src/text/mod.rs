@@ -105,7 +105,8 @@ impl Plan {
         options: Arc<ReadOptions>,
     ) -> impl Iterator<Item = Result<RecordBatch, Failure>> {
         let blocks = Blocks::new(inputs, self.names.clone(), &self.known_names, &options);
-        let blocks = blocks.map(|block| block.map_err(Failure::Other));
+        let blocks =
+            blocks.spreading_into(self.columns.count()).map(|block| block.map_err(Failure::Other));
         map_in_order(blocks, options.blocks_at_once(), move |block| block.batch(&self, &options))
     }
 }

@@ -52,6 +52,11 @@ impl Columns {
         self.list.iter().map(|column| column.field.clone()).collect()
     }
 
+    /// How many there are, nested ones included.
+    pub fn count(&self) -> usize {
+        self.list.iter().map(|column| 1 + column.children.count()).sum()
+    }
+
     /// Keys in another letter case are one column only where the column was known beforehand.
     pub fn position(&self, name: &str) -> Option<usize> {
         let is_known = |&position: &usize| self.list[position].is_known();

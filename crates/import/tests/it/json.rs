@@ -1,5 +1,8 @@
 //! JSON and JSON Lines.
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use futures::TryStreamExt;
 use lakebed_import::ReadOptions;
 
 use crate::common::*;
@@ -86,4 +89,21 @@ fn an_array_on_one_line_streams_in_blocks() {
     let read = read_with("in.json", format!("[{}]", records.join(",")), options).unwrap();
     let expected = (0..LONG_ROWS).map(|row| format!("{row}|{}", "]},\"".repeat(40)));
     assert_eq!(read.rows(), expected.collect::<Vec<_>>());
+}
+
+#[test]
+fn sparse_records_come_in_small_batches() {
+    let records: Vec<_> = (0..2700).map(|row| format!("{{\"k{}\":{row}}}", row % 900)).collect();
+    for text in [records.join("\n"), format!("[{}]", records.join(","))] {
+        let folder = Folder::new();
+        let batches: Vec<_> = block_on(async {
+            let (sources, known) = ([folder.file("in.json", text)], arrow_schema::Schema::empty());
+            let rows = lakebed_import::read(sources, &known, ReadOptions::default()).await.unwrap();
+            rows.try_collect().await.unwrap()
+        });
+        assert!(batches.iter().all(|batch| batch.get_array_memory_size() < 8 << 20));
+        let last_key = batches.iter().flat_map(|batch| batch["k899"].as_primitive::<Int64Type>());
+        let expected = (0..2700).map(|row| (row % 900 == 899).then_some(row));
+        assert!(last_key.eq(expected));
+    }
 }

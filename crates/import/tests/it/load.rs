@@ -154,12 +154,12 @@ fn a_malformed_last_line_leaves_the_target_as_it_was() {
 #[test]
 fn a_source_is_not_taken_for_a_forgotten_target() {
     let folder = Folder::new();
-    let (a, b) = (folder.file("a.csv", "id\n1\n"), folder.file("b.csv", "id\n2\n"));
-    assert_fails(
-        import(&[a], &b, WriteOptions::default().mode(Mode::Overwrite)),
-        &["b.csv", "named like a source"],
-    );
-    assert_eq!(fs::read_to_string(b).unwrap(), "id\n2\n");
+    for name in ["b.csv", "b.txt"] {
+        let (a, b) = (folder.file("a.csv", "id\n1\n"), folder.file(name, "id\n2\n"));
+        let result = import(&[a], &b, WriteOptions::default().mode(Mode::Overwrite));
+        assert_fails(result, &[name, "looks like a source"]);
+        assert_eq!(fs::read_to_string(b).unwrap(), "id\n2\n");
+    }
 }
 
 #[test]

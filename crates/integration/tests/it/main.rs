@@ -8,3 +8,4 @@ mod layering;
 mod main_job;
 mod minio;
 mod object_store;
+mod remote_sources;

@@ -22,16 +22,17 @@ pub(crate) enum Splitter {
 }
 
 impl Splitter {
-    /// Takes whole records from `file`, about a block's worth, and says where each lies.
+    /// Takes whole records from `file`, about a block's worth or else `most`, and says where each lies.
     pub fn cut(
         &mut self,
         file: &mut Decoded,
         limits: &Limits,
+        most: usize,
     ) -> Result<(String, Vec<Range<usize>>)> {
         file.fill(BLOCK_BYTES)?;
         loop {
             let mut records = Vec::new();
-            let end = self.scan(file, limits, &mut records)?;
+            let end = self.scan(file, limits, most, &mut records)?;
             if end > 0 || file.ended {
                 return Ok((file.take(end), records));
             }
@@ -43,6 +44,7 @@ impl Splitter {
         &mut self,
         file: &Decoded,
         limits: &Limits,
+        most: usize,
         records: &mut Vec<Range<usize>>,
     ) -> Result<usize> {
         let text = &file.text;
@@ -60,6 +62,7 @@ impl Splitter {
                 (Self::Item, Some(b']')) => return fail("a trailing comma ends the array"),
                 (Self::CommaOrEnd, Some(b',')) => Self::Item,
                 (Self::CommaOrEnd, _) => return fail("expected `,` or `]` after an object"),
+                (_, Some(b'{')) if records.len() == most => return Ok(at),
                 (state, Some(b'{')) => {
                     let too_deep = || file.error_at(at, |line| too_deep(line, limits));
                     let length = match measure(&text[at..], limits.nesting_depth) {
@@ -95,12 +98,12 @@ impl Splitter {
         if end == at && matches!(measure(&text[at..], limits.nesting_depth), Extent::TooDeep) {
             return Err(file.error_at(at, |line| too_deep(line, limits)));
         }
-        while at < end {
+        while at < end && records.len() < most {
             let next = end_of_line(text, at).unwrap_or(end);
             records.extend(Some(at..next).filter(|line| !text[line.clone()].trim().is_empty()));
             at = next;
         }
-        Ok(end)
+        Ok(at)
     }
 }
 
