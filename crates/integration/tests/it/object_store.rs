@@ -10,7 +10,7 @@ use futures::future::join_all;
 use lakebed_partition::parquet::{Compression, WriteOptions};
 use lakebed_partition::{
     ColumnMapping, ErrorKind, FileWriter, HiveFolder, HiveMode, HiveWriteOptions, Location,
-    ParquetFile, PartitionField, Plan, Query, Resources, WriteSpec, col,
+    ParquetFile, PartitionField, Plan, Query, Resources, StorageOptions, WriteSpec, col,
 };
 use tempfile::TempDir;
 
@@ -123,4 +123,21 @@ async fn failures_name_the_place_and_the_cause() {
     let file = s3.location("f");
     drop(s3);
     assert_eq!(file.get().await.unwrap_err().kind(), ErrorKind::Storage);
+}
+
+/// No server of theirs runs here, so this goes only as far as making the clients.
+#[test]
+fn the_urls_of_every_cloud_are_understood() {
+    let options = StorageOptions::default()
+        .set("aws_access_key_id", "id")
+        .set("aws_secret_access_key", "secret")
+        .set("google_skip_signature", "true")
+        .set("azure_storage_account_name", "account")
+        .set("azure_storage_account_key", "c2VjcmV0");
+    for bucket in ["s3a://b", "gs://b", "az://b", "abfss://b@account.dfs.core.windows.net"] {
+        let url = format!("{bucket}/my lake/p=a%2Fb");
+        let folder = Location::parse_with(&url, &options).unwrap();
+        assert_eq!((folder.name(), folder.to_string()), ("p=a%2Fb", url));
+        assert_eq!(folder.url().as_str(), format!("{bucket}/my%20lake/p=a%252Fb"));
+    }
 }

@@ -36,6 +36,8 @@ pub(super) struct Lane {
 pub(super) struct Lead {
     pub bytes: usize,
     pub rows: u64,
+    /// It does not run ahead at all: the consumer decodes each batch as it asks for it.
+    pub is_inline: bool,
 }
 
 struct Shared {
@@ -75,7 +77,11 @@ impl Lane {
         waker: Arc<AtomicWaker>,
     ) -> Self {
         let shared = Arc::new(Shared { state: Mutex::default(), waker, lead });
-        Job { decoder: Box::new(decoder), file }.spawn(Arc::downgrade(&shared));
+        let job = Job { decoder: Box::new(decoder), file };
+        match lead.is_inline {
+            true => lock(&shared.state).stop = Some(Stop::Full(job)),
+            false => job.spawn(Arc::downgrade(&shared)),
+        }
         Self { task, fetched: 0, shared, request: None }
     }
 
@@ -101,6 +107,11 @@ impl Lane {
     /// The next batch. The stream's waker is woken when `Pending` would no longer be the answer.
     pub fn next(&mut self) -> Poll<Option<Result<RecordBatch>>> {
         let mut state = lock(&self.shared.state);
+        if self.shared.lead.is_inline
+            && let Some(Stop::Full(job)) = &mut state.stop
+        {
+            return Poll::Ready(job.next_batch().transpose());
+        }
         let batch = state.queue.pop_front().map(|(batch, bytes)| {
             state.bytes -= bytes;
             state.rows -= batch.num_rows() as u64;
@@ -164,18 +175,34 @@ impl Job {
 
     fn run(mut self, lane: &Weak<Shared>) -> Result<Stop> {
         while lane.strong_count() > 0 {
-            let batch = match self.decoder.step()? {
-                Step::Batch(batch) => {
-                    self.file.binding.apply(batch).context(|| &self.file.location)?
-                }
+            let batch = match self.step()? {
+                Step::Batch(batch) => batch,
                 Step::Need(ranges) => return Ok(Stop::Needs(self, ranges)),
                 Step::Done => break,
             };
-            if batch.num_rows() > 0 && lane.upgrade().is_some_and(|lane| !lane.push(batch)) {
+            if lane.upgrade().is_some_and(|lane| !lane.push(batch)) {
                 return Ok(Stop::Full(self));
             }
         }
         Ok(Stop::Done)
+    }
+
+    /// The next rows of a local file.
+    fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
+        let Step::Batch(batch) = self.step()? else { return Ok(None) };
+        Ok(Some(batch))
+    }
+
+    /// Steps the decoder, giving batches as the table's rows, and none that is empty.
+    fn step(&mut self) -> Result<Step> {
+        loop {
+            let step = self.decoder.step()?;
+            let Step::Batch(batch) = step else { return Ok(step) };
+            let batch = self.file.binding.apply(batch).context(|| &self.file.location)?;
+            if batch.num_rows() > 0 {
+                return Ok(Step::Batch(batch));
+            }
+        }
     }
 
     async fn fetch(mut self, ranges: Vec<Range<u64>>, lane: Weak<Shared>) {

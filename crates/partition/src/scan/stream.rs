@@ -13,6 +13,7 @@ use futures::task::AtomicWaker;
 use futures::{FutureExt, Stream, StreamExt};
 use lakebed_core::{Error, Result};
 use lakebed_parquet::RowGroupDecoder;
+use tokio::runtime::RuntimeFlavor;
 
 use super::deletes::DeleteFiles;
 use super::lane::{Lane, Lead};
@@ -20,6 +21,7 @@ use super::open::{OpenFile, open};
 use super::plan::Settings;
 use super::{Plan, ScanMetrics, ScanMonitor, ScanTask};
 use crate::Location;
+use crate::runtime::handle;
 use crate::store::CONCURRENT_REQUESTS;
 
 /// Running further ahead than this gains nothing, and the batches go cold.
@@ -139,6 +141,8 @@ impl ScanStream {
             if let Some(Current { task, file, decoders }) = &mut self.current {
                 match decoders.next() {
                     Some(decoder) => {
+                        let is_inline = file.location.is_local() && is_alone();
+                        let lead = Lead { is_inline, ..lead };
                         let lane =
                             Lane::start(*task, decoder, file.clone(), lead, self.waker.clone());
                         self.lanes.push_back(lane);
@@ -162,7 +166,11 @@ impl ScanStream {
     /// Half of the memory is for decoded batches, and half for fetched bytes.
     fn lead(&self) -> Lead {
         let bytes = (self.settings.resources.memory / 2 / self.max_width).min(MAX_LEAD_BYTES);
-        Lead { bytes, rows: self.settings.limit.map_or(u64::MAX, |_| self.rows_left) }
+        Lead {
+            bytes,
+            rows: self.settings.limit.map_or(u64::MAX, |_| self.rows_left),
+            is_inline: false,
+        }
     }
 
     /// Fetches in order. The first lane may pass the budget, or a large row group would stall it.
@@ -212,6 +220,13 @@ impl ScanStream {
         self.current = None;
         self.lanes.clear();
     }
+}
+
+/// Whether there is one thread to decode on, and the caller's drives no I/O, as in `block_on` of a
+/// multi-thread runtime. Handing batches between the two would then only cost time.
+fn is_alone() -> bool {
+    let has_workers = handle().is_ok_and(|it| it.runtime_flavor() == RuntimeFlavor::MultiThread);
+    rayon::current_num_threads() == 1 && has_workers && tokio::task::try_id().is_none()
 }
 
 impl Stream for ScanStream {

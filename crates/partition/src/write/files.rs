@@ -43,6 +43,8 @@ struct Partition {
     /// Its files' paths, less their numbers.
     stem: String,
     current: Option<(String, Box<Writer<Sink>>)>,
+    /// How its next file is encoded.
+    on_one_thread: bool,
     roller: Roller,
     finished: Vec<DataFile>,
 }
@@ -67,11 +69,15 @@ impl Files {
 
     /// Writes pieces of distinct partitions side by side.
     pub fn write(&mut self, pieces: Vec<Piece>) -> Result<()> {
+        // A writer with threads holds rows back for them, unencoded. Many at once would fill the
+        // budget with those, and their files keep the threads busy anyway.
+        let are_many = pieces.iter().filter(|piece| !piece.is_last).count() > 2;
         let mut work: Vec<_> = (pieces.into_iter())
             .map(|piece| (take(&mut self.partitions[piece.partition as usize]), piece))
             .collect();
         let template = &self.template;
         let written = work.par_iter_mut().try_for_each(|(partition, piece)| {
+            partition.on_one_thread = are_many;
             piece.rows.take().map_or(Ok(()), |rows| partition.write(rows, template))?;
             if piece.is_last { partition.close(template) } else { Ok(()) }
         });
@@ -142,7 +148,9 @@ impl Partition {
         }
         let (path, publish) = template.naming.file(&self.stem, self.finished.len());
         let sink = template.outputs.create(&path, publish)?;
-        Ok((path, Box::new(Writer::new(sink, template.schema.clone(), template.options.clone())?)))
+        let options = template.options.clone();
+        let options = if self.on_one_thread { options.threads(1) } else { options };
+        Ok((path, Box::new(Writer::new(sink, template.schema.clone(), options)?)))
     }
 
     fn write(&mut self, rows: RecordBatch, template: &Template) -> Result<()> {

@@ -9,7 +9,8 @@ use arrow_array::RecordBatch;
 use arrow_row::Rows;
 use lakebed_core::Result;
 
-use super::sort::{Order, Sorted, prefix};
+use super::prefix::{Prefix, leading};
+use super::sort::{Order, Sorted};
 
 /// The rows of several runs in order, equal ones in the order of their runs.
 pub(super) struct Merge {
@@ -29,7 +30,7 @@ struct Run {
 
 /// A run's next row. The least is the greatest, for the heap.
 struct Head {
-    prefix: [u64; 2],
+    prefix: Prefix,
     keys: Box<Rows>,
     row: usize,
     run: usize,
@@ -54,7 +55,7 @@ impl Merge {
             rows.extend(run.batch.map(|batch| (batch, head.row)));
             if head.row + 1 < head.keys.num_rows() {
                 head.row += 1;
-                head.prefix = prefix(head.keys.row(head.row).data());
+                head.prefix = leading(head.keys.row(head.row).data());
                 continue;
             }
             match run.advance(head.run, &self.order, &mut self.batches)? {
@@ -93,7 +94,7 @@ impl Run {
         let keys = Box::new(order.keys(&batch)?);
         self.batch = Some(batches.len());
         batches.push(batch);
-        Ok(Some(Head { prefix: prefix(keys.row(0).data()), keys, row: 0, run }))
+        Ok(Some(Head { prefix: leading(keys.row(0).data()), keys, row: 0, run }))
     }
 }
 

@@ -10,6 +10,7 @@ mod mode;
 mod naming;
 mod outputs;
 mod partitions;
+mod prefix;
 mod roll;
 mod single;
 mod size;

@@ -16,6 +16,7 @@ use rayon::prelude::*;
 use super::SortKey;
 use super::merge::Merge;
 use super::outputs::Outputs;
+use super::prefix::{Picker, Prefix};
 use super::size::{batch_bytes, rows_within};
 use super::spill::{FAN_IN, Spill};
 use crate::schema::{batch_of, children, retyped, value_type, with_children};
@@ -54,7 +55,7 @@ struct Buffer {
 
 /// A row to sort. Most comparisons end within the prefix, without a visit to the whole key.
 struct Item {
-    prefix: [u64; 2],
+    prefix: Prefix,
     batch: u32,
     row: u32,
 }
@@ -136,7 +137,8 @@ impl Sorter {
         self.buffer.bytes += bytes + keys.size() + batch.num_rows() * size_of::<Item>();
         self.buffer.batches.push(batch);
         self.buffer.keys.push(keys);
-        if self.buffer.bytes > self.memory / 2 { self.spill_buffer() } else { Ok(()) }
+        // While the buffer fills again, allocators still hold much of the last one for other threads.
+        if self.buffer.bytes > self.memory / 3 { self.spill_buffer() } else { Ok(()) }
     }
 
     pub fn finish(&mut self) -> Result<Sorted> {
@@ -169,14 +171,15 @@ impl Buffer {
     fn sorted(self, order: Arc<Order>, batch_rows: usize) -> Sorted {
         let Self { batches, keys, .. } = self;
         let mut items = Vec::with_capacity(batches.iter().map(RecordBatch::num_rows).sum());
-        let mut longest = 0;
+        let picker = Picker::new(&keys);
         for (batch, keys) in (0..).zip(&keys) {
-            items.extend((0..).zip(keys).map(|(row, key)| {
-                longest = longest.max(key.data().len());
-                Item { prefix: prefix(key.data()), batch, row }
+            items.extend((0..).zip(keys).map(|(row, key)| Item {
+                prefix: picker.pick(key.data()),
+                batch,
+                row,
             }));
         }
-        if longest <= size_of::<[u64; 2]>() {
+        if picker.is_exact {
             items.par_sort_unstable_by_key(|item| (item.prefix, item.batch, item.row));
         } else {
             let rest = |item: &Item| {
@@ -192,14 +195,4 @@ impl Buffer {
             order.gather(&batches, &rows)
         }))
     }
-}
-
-/// The first 16 bytes as numbers that compare alike. No key is a prefix of another, so padding
-/// makes no two equal.
-pub(super) fn prefix(key: &[u8]) -> [u64; 2] {
-    let mut padded = [0; 16];
-    let length = key.len().min(padded.len());
-    padded[..length].copy_from_slice(&key[..length]);
-    let prefix = u128::from_be_bytes(padded);
-    [(prefix >> 64) as u64, prefix as u64]
 }

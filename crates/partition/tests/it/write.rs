@@ -106,6 +106,18 @@ async fn thousands_of_interleaved_partitions_get_one_file_each() {
 }
 
 #[tokio::test]
+async fn interleaved_partitions_that_fit_in_memory_get_one_row_group_each() {
+    let root = Location::memory();
+    let text = strings((0..120_000).map(|id| format!("{:0200}", id % 10)));
+    let rows = batch([("p", longs((0..120_000).map(|id| id % 4))), ("text", text)]);
+    let resources = Resources::default().with_memory(128 << 20);
+    let mut writer = PartitionedWriter::new(&root, partitioned(&rows, "p"), &resources).unwrap();
+    writer.write(rows).await.unwrap();
+    let files = writer.finish().await.unwrap();
+    assert_eq!(Vec::from_iter(files.iter().map(|file| file.split_offsets.len())), [1; 4]);
+}
+
+#[tokio::test]
 async fn a_sort_is_stable_whether_or_not_it_spills() {
     let mut random = fastrand::Rng::with_seed(1);
     let mut row =
