@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
+use lakebed::ErrorKind;
 use lakebed::iceberg::catalog::{Catalog, Namespace, SqliteCatalog};
 use lakebed::iceberg::spec::Properties;
+use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -25,8 +27,15 @@ pub(crate) struct UpdateNamespacePropertiesRequest {
 }
 
 pub(crate) async fn list(State(catalog): State<SqliteCatalog>, query: Query) -> Answer {
-    let parent = query.get("parent").filter(|parent| !parent.is_empty()).map(namespace);
-    let namespaces = catalog.list_namespaces(parent.as_ref()).await?;
+    let parent = query.get("parent").filter(|parent| !parent.is_empty());
+    let namespaces = match (catalog.list_namespaces(parent.map(namespace).as_ref()).await, parent) {
+        // PyIceberg escapes this parameter twice.
+        (Err(error), Some(parent)) if error.kind() == ErrorKind::NotFound => {
+            let parent = namespace(&percent_decode_str(parent).decode_utf8_lossy());
+            catalog.list_namespaces(Some(&parent)).await?
+        }
+        (namespaces, _) => namespaces?,
+    };
     query.page("namespaces", &namespaces, |it| it.0.last().map_or("", String::as_str))
 }
 

@@ -82,10 +82,15 @@ pub(crate) async fn create(
     Json(request): Json<CreateTableRequest>,
 ) -> Loaded {
     let name = table((levels, request.name));
-    loaded(match request.stage_create {
-        Some(true) => catalog.stage_table(&name, &request.table).await?,
-        _ => catalog.create_table(&name, &request.table).await?,
-    })
+    if request.stage_create != Some(true) {
+        return loaded(catalog.create_table(&name, &request.table).await?);
+    }
+    let staged = catalog.stage_table(&name, &request.table).await?;
+    // DuckDB writes a staged table's manifests without making their folder.
+    if let Some(root) = staged.root.local_path() {
+        std::fs::create_dir_all(root.join("metadata")).map_err(lakebed::Error::storage)?;
+    }
+    loaded(staged)
 }
 
 pub(crate) async fn register(

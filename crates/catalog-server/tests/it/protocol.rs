@@ -126,6 +126,17 @@ async fn property_updates_are_summarised() {
 }
 
 #[tokio::test]
+async fn a_parent_may_be_escaped_twice() {
+    let site = Site::new();
+    let http = site.serve().await;
+    http.ok("POST namespaces", json!({ "namespace": ["a b", "c", "d"] })).await;
+    for parent in ["a+b%1Fc", "a%2520b%251Fc"] {
+        let listed = http.ok(&format!("GET namespaces?parent={parent}"), NONE).await;
+        assert_eq!(listed["namespaces"], json!([["a b", "c", "d"]]));
+    }
+}
+
+#[tokio::test]
 async fn a_transaction_changes_all_its_tables_or_none() {
     let site = Site::new();
     let http = with_tables(&site, &["a", "b"]).await;

@@ -1,6 +1,7 @@
 //! Tests of the built `lakebed` command.
 
 mod bad_input;
+mod catalog;
 mod common;
 mod explain;
 mod iceberg;
