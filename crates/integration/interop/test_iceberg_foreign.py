@@ -159,3 +159,26 @@ def test_we_read_what_duckdb_copies_out(lakebed, tmp_path):
     expected = engines.duckdb(select).to_pylist()
     assert lakebed.scan(tmp_path / "t").to_pylist() == expected
     assert lakebed.scan(tmp_path / "t", "--where", "d >= 3").to_pylist() == expected[3:]
+
+
+def test_we_upgrade_a_table_of_version_1_and_go_on_with_it(lakebed, create):
+    rows = pa.Table.from_pylist(orders(range(9)))
+    theirs = create(rows.schema, properties={"format-version": "1"})
+    for column in ["region", "id"]:
+        with theirs.update_spec() as spec:
+            spec.add_identity(column)
+    # Version 1 keeps a dropped field, as `void`.
+    theirs.update_spec().remove_field("id").commit()
+    theirs.append(rows)
+    table = Table(lakebed, Path(theirs.location().removeprefix("file://")))
+    *older, last = sorted(table.path.glob("metadata/*.json"))
+    last.rename(last.with_name("v1.metadata.json"))
+    for file in older:
+        file.unlink()
+
+    assert "format-version=2" in lakebed.fails("alter", table.path, "set", "owner=me")
+    for version, id_ in [(2, 4), (3, 5)]:
+        table.alter("set", f"format-version={version}")
+        table.load(orders([id_]), "--replace-where", f"id = {id_}", "--partition-by", "region")
+        table.check(orders(range(9)))
+        table.check(orders([1, 4, 7]), "region = 'south'")

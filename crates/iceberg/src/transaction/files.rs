@@ -111,10 +111,11 @@ impl Transaction {
             let mut metrics =
                 Metrics { split_offsets, sort_order_id: order_id, ..Metrics::default() };
             for (position, summary) in file.columns.iter().enumerate() {
-                if let Some(field) =
-                    schema.field(&summary.column).filter(|it| it.field_type.children().is_empty())
+                let mode = MetricsMode::of(table.properties(), &summary.column, position);
+                if mode != MetricsMode::None
+                    && let Some(field) = schema.field(&summary.column)
+                    && field.field_type.children().is_empty()
                 {
-                    let mode = MetricsMode::of(table.properties(), &summary.column, position);
                     metrics.record(field, summary, file.rows, mode);
                 }
             }
@@ -152,9 +153,6 @@ impl Metrics {
     fn record(&mut self, field: &Field, summary: &ColumnSummary, rows: u64, mode: MetricsMode) {
         let Field { id, field_type, .. } = field;
         let count = |count: Option<u64>| count.map(|count| (*id, count as i64));
-        if mode == MetricsMode::None {
-            return;
-        }
         self.column_sizes.extend(count(summary.bytes));
         self.value_counts.extend(count(Some(rows)));
         self.null_counts.extend(count(summary.null_count));

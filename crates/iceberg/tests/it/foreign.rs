@@ -84,6 +84,18 @@ async fn old_rows_read_the_initial_default_and_new_rows_get_the_write_default() 
 }
 
 #[tokio::test]
+async fn a_default_stays_inside_a_struct_that_is_null() {
+    let table = table_of("id:int", "", json!([[1]])).await;
+    let x = with_defaults(optional(2, "x", "int"), json!(0), json!(0));
+    let point = json!({ "id": 3, "name": "point", "required": false, "type": { "type": "struct", "fields": [x] } });
+    let table = edit(&table, |it| add_field(it, "/fields", point)).await.unwrap();
+    assert_eq!(
+        (&*select(&table, "point.x = 0").await, &*select(&table, "point.x IS NULL").await),
+        ("", "1,null")
+    );
+}
+
+#[tokio::test]
 async fn a_column_of_unknown_type_is_null_until_it_gets_one() {
     let mut table =
         edit(&table(&[V3]).await, |it| add_field(it, "/fields", optional(3, "u", "unknown")))

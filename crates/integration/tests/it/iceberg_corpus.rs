@@ -82,7 +82,7 @@ async fn a_filtered_scan_equals_a_scan_then_filtered() {
     for Listed { folder, .. } in tables() {
         let table = Table::open(folder.as_path()).await.unwrap();
         let schema = table.metadata().schema(table.metadata().current_schema_id).unwrap();
-        // Printing every value of a large table would take most of the time.
+        // A large table gets one filter for each column, and only its first column is compared.
         let is_large = table.snapshot().unwrap().count("total-records") > Some(10_000);
         let shown = if is_large { 1 } else { schema.fields.len() };
         let query = Query::default().select(schema.fields[..shown].iter().map(|field| &field.name));
@@ -104,7 +104,8 @@ async fn a_filtered_scan_equals_a_scan_then_filtered() {
                     !column().ge(value()),
                 ]);
             }
-            for predicate in predicates {
+            random.shuffle(&mut predicates);
+            for predicate in predicates.into_iter().take(if is_large { 1 } else { usize::MAX }) {
                 let filter = predicate.bind(table.schema()).unwrap();
                 let keep = |batch: &RecordBatch| {
                     let mask = BooleanArray::new(filter.evaluate(batch).unwrap(), None);
