@@ -1,9 +1,9 @@
 //! Tests across the crates, and those that need the corpus or an S3 server.
 
-mod iceberg_corpus;
-mod iceberg_writers;
 mod delta_corpus;
 mod delta_writers;
+mod iceberg_corpus;
+mod iceberg_writers;
 mod layering;
 mod main_job;
 mod minio;
