@@ -3,9 +3,14 @@
 use std::collections::BTreeSet;
 
 use arrow_array::ArrayRef;
-use arrow_schema::{DataType, TimeUnit};
+use arrow_schema::{DataType, Field, TimeUnit};
 use chrono::{NaiveDate, NaiveDateTime};
 use lakebed_core::{Result, Scalar};
+
+/// The last declaration of the column `name`, in any letter case.
+pub(super) fn declared<'a>(fields: &'a [Field], name: &str) -> Option<&'a Field> {
+    fields.iter().rfind(|field| field.name().to_lowercase() == name.to_lowercase())
+}
 
 /// The values, read as `data_type`.
 pub(super) fn parse<'a>(

@@ -9,7 +9,7 @@ use futures::{Stream, StreamExt, TryStreamExt, stream};
 use lakebed_core::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::infer::{infer, parse};
+use super::infer::{declared, infer, parse};
 use super::walk::{Found, value_of};
 use super::{HiveFile, HiveFolder};
 use crate::scan::Footer;
@@ -112,7 +112,7 @@ impl HiveFolder {
             parse(values.iter().map(|value| Some(value.as_str())), data_type)
                 .map(|_| value_type(data_type))
         };
-        if let Some(declared) = self.declared.iter().rfind(|field| field.name() == name) {
+        if let Some(declared) = declared(&self.declared, name) {
             check(declared.data_type()).context(|| format!("{}: partition `{name}`", self.root))?;
             return Ok(declared.data_type().clone());
         }

@@ -9,7 +9,7 @@ use arrow_array::{ArrayRef, BooleanArray, RecordBatch};
 use arrow_schema::{DataType, Field, Schema, TimeUnit};
 use lakebed_core::{ColumnPath, Predicate, Result, col};
 
-use super::infer::parse;
+use super::infer::{self, parse};
 use super::walk::{Values, value_of};
 use crate::transform::{Outcome, relax};
 
@@ -63,7 +63,7 @@ impl Readings {
         let name = column.to_string();
         let values: Vec<_> = folders.iter().map(|folder| value_of(folder, &name)).collect();
         values.iter().find(|value| value.is_some())?;
-        let types = match declared.iter().rfind(|field| *field.name() == name) {
+        let types = match infer::declared(declared, &name) {
             Some(field) => vec![field.data_type().clone()],
             None => POSSIBLE_TYPES.to_vec(),
         };

@@ -14,7 +14,7 @@ use super::pushdown::{self, Split};
 use super::view::View;
 use super::{Fallback, ScanTask};
 use crate::Location;
-use crate::schema::{Wanted, batch_of, locate, value_type};
+use crate::schema::{Wanted, batch_of, locate, refuse_shredded, value_type};
 
 /// The decoder's name for the row positions, which must not be that of any column in the file.
 const POSITIONS: &str = "\0positions";
@@ -41,6 +41,9 @@ impl Binding {
     ) -> Result<Option<Self>> {
         let (spec, file) = (&task.spec, metadata.schema().clone());
         let by_id = spec.mapping.by_id;
+        for wanted in [&spec.output, &spec.filtered] {
+            refuse_shredded(wanted, file.fields(), by_id).context(|| location)?;
+        }
         let Some(Split { pushed, residual }) = pushdown::split(task, &file).context(|| location)?
         else {
             return Ok(None);

@@ -5,6 +5,7 @@ mod conform;
 mod mapping;
 mod shape;
 mod unite;
+mod variant;
 mod wanted;
 
 use std::sync::Arc;
@@ -19,6 +20,7 @@ pub use conform::conform;
 pub use mapping::{ALIASES_KEY, ColumnMapping};
 pub(crate) use shape::Reshape;
 pub use unite::unite;
+pub(crate) use variant::refuse_shredded;
 pub(crate) use wanted::{Wanted, locate};
 
 /// A struct's fields, a list's item, or a map's entries.

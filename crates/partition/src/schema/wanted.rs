@@ -7,7 +7,7 @@ use arrow_schema::{Field, FieldRef};
 use lakebed_core::Scalar;
 use lakebed_parquet::FIELD_ID_KEY;
 
-use super::{ALIASES_KEY, children, retyped, with_children};
+use super::{ALIASES_KEY, children, retyped, variant, with_children};
 
 /// A column, or a field within one, with what identifies it in the source.
 #[derive(Clone, Debug)]
@@ -19,6 +19,8 @@ pub(crate) struct Wanted {
     aliases: Option<Vec<String>>,
     /// A sibling's name differs only by case, so case must match.
     exact_case: bool,
+    /// Judged before any of its fields are left out.
+    pub is_unshredded_variant: bool,
     pub default: Scalar,
     pub children: Vec<Wanted>,
 }
@@ -33,6 +35,7 @@ impl Wanted {
             aliases: (source.metadata().get(ALIASES_KEY))
                 .map(|names| serde_json::from_str(names).unwrap_or_default()),
             exact_case: by_lowercase[&source.name().to_lowercase()].len() > 1,
+            is_unshredded_variant: variant::is_unshredded(field),
             default: Scalar::Null,
             children: Self::all(children(field.data_type()), children(source.data_type())),
         };

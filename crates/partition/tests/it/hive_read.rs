@@ -57,7 +57,7 @@ async fn a_padded_month_is_a_number_unless_it_is_declared_text() {
     fill(&root, &["month=01", "month=10"]).await;
     assert_eq!(read_hive(&root, "month = 1").await, ["0,1"]);
     assert_eq!(read_hive(&root, "MONTH < '2'").await, ["0,1"]);
-    let text = HiveFolder::new(&root).declare("month", DataType::Utf8);
+    let text = HiveFolder::new(&root).declare("Month", DataType::Utf8);
     assert_eq!(read(text.plan(&filter("month < '2'")).await.unwrap()).await, ["0,01", "1,10"]);
     let dates = HiveFolder::new(&root).declare("month", DataType::Date32);
     assert_fails(dates.schema().await, ErrorKind::InvalidInput, "partition `month`");

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use arrow_array::{ArrayRef, ListArray, RecordBatch};
+use arrow_buffer::OffsetBuffer;
 use arrow_schema::{DataType, Schema};
 use futures::{StreamExt, TryStreamExt};
 use lakebed_partition::parquet::WriteOptions;
 use lakebed_partition::{
-    ALIASES_KEY, Count, ErrorKind, Fallback, Location, ParquetFile, Plan, Query, Resources,
-    ScanTask,
+    ALIASES_KEY, ColumnMapping, Count, ErrorKind, Fallback, Location, ParquetFile, Plan, Query,
+    Resources, ScanTask,
 };
 
 use crate::common::*;
@@ -204,4 +206,37 @@ async fn a_task_runs_after_a_trip_through_json() {
     let tasks: Vec<ScanTask> =
         serde_json::from_str(&serde_json::to_string(&plan.tasks).unwrap()).unwrap();
     assert_eq!(read(plan_of(&root, tasks)).await, ["999", "1000"]);
+}
+
+#[tokio::test]
+async fn a_shredded_variant_is_refused_unless_its_parts_are_wanted() {
+    let variant = |name, parts: &ArrayRef| {
+        let extension = [("ARROW:extension:name", "arrow.parquet.variant")];
+        Arc::new(field(name, parts.data_type().clone()).with_metadata(extension))
+    };
+    let rows = |parts: ArrayRef| {
+        let offsets = OffsetBuffer::from_lengths([1]);
+        let list = ListArray::new(variant("element", &parts), offsets, parts.clone(), None);
+        let others = batch([("id", longs([1])), ("list", Arc::new(list) as _)]);
+        let fields = [&others.schema().fields()[..], &[variant("v", &parts)]].concat();
+        let columns = [others.columns(), &[parts]].concat();
+        RecordBatch::try_new(Arc::new(Schema::new(fields)), columns).unwrap()
+    };
+    let part = |name| (name, typed("binary", &["a"]));
+    let whole = rows(structs([part("metadata"), part("value")], &[true]));
+    let shredded = [part("metadata"), part("value"), ("typed_value", longs([7]))];
+    let shredded = rows(structs(shredded, &[true]));
+    let root = Location::memory();
+    put(&root, "f", &shredded).await;
+    let scan = async |table: &RecordBatch, column: &str| {
+        let (table, query) =
+            (ColumnMapping::new(table.schema()), Query::default().select([column]));
+        try_read(plan_of(&root, [task(&root, "f", &table, &query).await])).await
+    };
+    for (column, name) in [("v", "v"), ("v.value", "v"), ("list", "list")] {
+        let message = format!("column `{name}` is stored as a shredded variant");
+        assert_fails(scan(&whole, column).await, ErrorKind::Unsupported, message);
+    }
+    assert_eq!(scan(&whole, "id").await.unwrap(), ["1"]);
+    assert_eq!(scan(&shredded, "v.value").await.unwrap(), ["{value: 61}"]);
 }
