@@ -12,6 +12,7 @@ const GAP: usize = 2;
 pub struct Grid {
     columns: Vec<Column>,
     rows: Vec<Vec<String>>,
+    bytes: usize,
     has_header: bool,
 }
 
@@ -38,7 +39,7 @@ impl Grid {
         };
         let columns: Vec<_> = columns.into_iter().map(column).collect();
         let has_header = columns.iter().any(|column| !column.title.is_empty());
-        Self { columns, rows: Vec::new(), has_header }
+        Self { columns, rows: Vec::new(), bytes: 0, has_header }
     }
 
     /// Adds a row of plain text, which may hold anything.
@@ -51,6 +52,7 @@ impl Grid {
         let cells: Vec<_> = cells.into_iter().collect();
         for (column, cell) in self.columns.iter_mut().zip(&cells) {
             column.width = column.width.max(width(cell).min(MAX_ALIGNED_WIDTH));
+            self.bytes += cell.len();
         }
         self.rows.push(cells);
     }
@@ -59,11 +61,16 @@ impl Grid {
         self.rows.len()
     }
 
+    /// The size of the cells that it holds.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     /// The text so far. Later rows follow on from it, in columns that are at least as wide.
     pub fn take(&mut self) -> String {
         let text = self.to_string();
         self.rows.clear();
-        self.has_header = false;
+        (self.bytes, self.has_header) = (0, false);
         text
     }
 

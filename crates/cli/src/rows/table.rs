@@ -6,6 +6,7 @@ use arrow_array::{Array, RecordBatch};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use futures::TryStreamExt;
 use lakebed::ScanStream;
+use lakebed::core::Context;
 use lakebed_import::{TextFormat, TextWriter};
 
 use crate::draw::{FAINT, escape, paint};
@@ -13,8 +14,9 @@ use crate::failure::Outcome;
 use crate::grid::Grid;
 use crate::units::counted;
 
-/// How many rows are measured together before they are printed.
+/// How many rows, or bytes of them, are measured together before they are printed.
 const BLOCK_ROWS: usize = 1000;
+const BLOCK_BYTES: usize = 4 << 20;
 const NULL: &str = "NULL";
 
 pub async fn print(mut rows: ScanStream) -> Outcome {
@@ -30,19 +32,23 @@ pub async fn print(mut rows: ScanStream) -> Outcome {
 
 fn add(grid: &mut Grid, batch: &RecordBatch) -> Outcome {
     let options = FormatOptions::new().with_null(NULL).with_display_error(false);
+    // This is the format of `Date64`, which would otherwise show a time of day.
+    let options = options.with_datetime_format(Some("%Y-%m-%d"));
     let columns = batch.columns().iter().map(|column| {
         ArrayFormatter::try_new(column, &options).map(|values| (values, column.logical_nulls()))
     });
     let columns = columns.collect::<Result<Vec<_>, _>>()?;
     for row in 0..batch.num_rows() {
-        if grid.len() == BLOCK_ROWS {
+        if grid.len() == BLOCK_ROWS || grid.bytes() >= BLOCK_BYTES {
             writeln!(anstream::stdout(), "{}", grid.take())?;
         }
         let cells = columns.iter().enumerate().map(|(column, (values, nulls))| {
             if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
                 return Ok(paint(FAINT, NULL));
             }
-            let text = values.value(row).try_to_string().or_else(|_| as_csv(batch, column, row))?;
+            let text = values.value(row).try_to_string().or_else(|_| as_csv(batch, column, row));
+            let text =
+                text.context(|| format!("column `{}`", batch.schema_ref().field(column).name()))?;
             Ok(escape(&text).into_owned())
         });
         grid.styled_row(cells.collect::<Outcome<Vec<_>>>()?);
@@ -51,7 +57,7 @@ fn add(grid: &mut Grid, batch: &RecordBatch) -> Outcome {
 }
 
 /// Arrow cannot show dates past the year 262,142, which some warehouses write. Our CSV can.
-fn as_csv(batch: &RecordBatch, column: usize, row: usize) -> Outcome<String> {
+fn as_csv(batch: &RecordBatch, column: usize, row: usize) -> lakebed::Result<String> {
     let cell = batch.project(&[column])?.slice(row, 1);
     let mut writer = TextWriter::new(Vec::new(), cell.schema_ref(), TextFormat::Csv);
     writer.write(&cell)?;

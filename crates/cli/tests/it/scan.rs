@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::builder::{ListBuilder, StringViewBuilder};
 use arrow_array::cast::AsArray;
-use arrow_array::{Int32Array, RecordBatch, TimestampMicrosecondArray, record_batch};
+use arrow_array::{Date64Array, Int32Array, RecordBatch, TimestampMicrosecondArray, record_batch};
 use arrow_ipc::reader::StreamReader;
 use lakebed::{Format, Target, WriteOptions};
 use serde_json::json;
@@ -77,6 +77,21 @@ fn arrow_output_has_plain_strings_in_batches_of_bounded_size() {
         }
     }
     assert_eq!(count, 100);
+}
+
+#[test]
+fn a_json_list_runs_across_batches() {
+    let ids = Sandbox::with_orders().ok("scan orders.parquet --columns id --json");
+    assert_eq!(ids, "[\n{\"id\":1},\n{\"id\":2},\n{\"id\":3},\n{\"id\":4}\n]\n");
+}
+
+#[test]
+fn a_date_in_milliseconds_prints_as_a_date() {
+    let sandbox = Sandbox::new();
+    let days = Date64Array::from(vec![86_400_000]);
+    let rows = RecordBatch::try_from_iter([("day", Arc::new(days) as _)]).unwrap();
+    sandbox.store("days.parquet", rows, WriteOptions::default());
+    assert_eq!(sandbox.ok("scan days.parquet").lines().nth(2), Some("1970-01-02"));
 }
 
 #[test]
