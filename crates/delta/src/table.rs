@@ -1,6 +1,7 @@
 //! One version of a table, and how to open it.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
@@ -94,6 +95,15 @@ impl Table {
             true => Ok(self.clone()),
             false => Self::open_at(&self.root, at).await,
         }
+    }
+
+    /// The versions that the log at `location` retains.
+    ///
+    /// # Errors
+    /// `NotFound` if there is no table.
+    pub async fn versions(location: impl IntoLocation) -> Result<RangeInclusive<u64>> {
+        let root = location.into_location()?;
+        Listing::since(&root, 0).await?.versions(&root)
     }
 
     /// The table's folder.

@@ -142,3 +142,23 @@ def test_we_take_turns_with_sails_deletion_vectors(table, policy):
     expected = orders(id_ for id_ in ids if id_ not in (26, 27))
     for engine in ["lakebed", "deltalake", "duckdb", "sail"]:
         assert table.read(engine) == expected, engine
+
+
+@pytest.mark.parametrize(
+    ("rule", "breach"),
+    [
+        ("\"Full Name\" != ''", {"Full Name": ""}),
+        ("since > '2000-01-01T00:00:00Z'", {"since": datetime(1999, 1, 1, tzinfo=UTC)}),
+        ("wall > '2000-01-01'", {"wall": datetime(1999, 1, 1)}),
+        ('box."Size" > 0', {"box": {"Size": 0}}),
+        ("CAST(id AS DOUBLE) < 1e9", {"id": 2**40}),
+    ],
+)
+def test_we_keep_constraints_that_deltalake_stores_in_its_own_sql(table, rule, breach):
+    times = {"since": datetime(2020, 1, 1, tzinfo=UTC), "wall": datetime(2020, 1, 1)}
+    row = {"id": 1, "Full Name": "Ada", "box": {"Size": 1}, **times}
+    their_append(table, [row])
+    deltalake.DeltaTable(table.path).alter.add_constraint({"sane": rule})
+    table.load([row])
+    with pytest.raises(AssertionError, match="breaks the constraint `sane`"):
+        table.load([row | breach])

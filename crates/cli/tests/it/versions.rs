@@ -29,13 +29,19 @@ fn history_prints_what_the_version_flags_take() {
         assert_eq!(sandbox.json(&format!("scan orders --output null {flag}"))["rows"], 4);
     }
     sandbox.fails("scan orders --version 7", &["7", "0 to 1"]);
+    sandbox.fails("scan orders --version -1", &["-1", "0 to 1"]);
     sandbox.fails("scan orders --as-of 2001-01-01", &["2001-01-01"]);
 }
 
 #[test]
 fn changes_lists_deletes_and_inserts() {
     let line = "changes orders --from 0 --columns id,_change_type --where 'id > 3' --output csv";
-    assert_eq!(overwritten().ok(line), "id,_change_type\n4,delete\n9,insert\n");
+    let sandbox = overwritten();
+    assert_eq!(sandbox.ok(line), "id,_change_type\n4,delete\n9,insert\n");
+    assert_eq!(
+        sandbox.ok(&line.replace("--from 0", "--from -1 --to 0")),
+        "id,_change_type\n4,insert\n"
+    );
 }
 
 #[test]

@@ -64,18 +64,26 @@ impl Table {
         let name = format!("{:020}.checkpoint.{id}", self.version);
         let sidecar = format!("{name}.parquet");
         let (rows, size) = self.write_file(&format!("{}/{sidecar}", names::SIDECARS), None).await?;
-        let entry = Entry {
+        let files = Entry {
             checkpoint: Some(CheckpointMetadata { version: self.version }),
             sidecars: vec![Sidecar {
                 path: sidecar,
                 size_in_bytes: size,
                 modification_time: text::now(),
             }],
-            ..self.table_actions()
+            ..Entry::default()
         };
+        // The metadata goes last, so that a file cut between two lines never opens.
+        let mut table = self.table_actions();
+        let last = Entry { metadata: table.metadata.take(), ..Entry::default() };
+        let (mut json, mut actions) = (Vec::new(), rows);
+        for entry in [files, table, last] {
+            json.extend(entry.to_json()?);
+            actions += entry.actions().count() as u64;
+        }
         let path = format!("{}/{name}.json", names::LOG);
-        self.root.join(&path)?.put(entry.to_json()?.into()).await?;
-        Ok((path, rows + entry.actions().count() as u64))
+        self.root.join(&path)?.put(json.into()).await?;
+        Ok((path, actions))
     }
 
     fn table_actions(&self) -> Entry {

@@ -1,5 +1,7 @@
 //! What a listing of the log shows: which versions there are, and which checkpoints are whole.
 
+use std::ops::RangeInclusive;
+
 use lakebed_core::{Error, Result};
 use lakebed_partition::Location;
 
@@ -51,15 +53,12 @@ impl Listing {
         }
     }
 
-    /// Fails unless `version` is among those of the whole log.
-    pub fn check_range(&self, root: &Location, version: u64) -> Result<()> {
-        let (earliest, latest) = (self.earliest(), self.latest().unwrap_or(0));
-        if (earliest..=latest).contains(&version) {
-            return Ok(());
-        }
-        Err(Error::invalid_input(format!(
-            "{root}: there is no version {version}; the table has versions {earliest} to {latest}"
-        )))
+    /// The versions that can be rebuilt, in a listing of the whole log.
+    pub fn versions(&self, root: &Location) -> Result<RangeInclusive<u64>> {
+        let latest = self.latest().ok_or_else(|| {
+            Error::not_found(format!("{root} is not a Delta table: it has no {}", names::commit(0)))
+        })?;
+        Ok(self.earliest()..=latest)
     }
 
     fn at(&self, version: u64) -> &[LogFile] {

@@ -32,11 +32,13 @@ impl Table {
             }
         }
         let listing = Listing::since(root, 0).await?;
-        let latest = listing.latest().ok_or_else(|| {
-            Error::not_found(format!("{root} is not a Delta table: it has no {}", names::commit(0)))
-        })?;
+        let (earliest, latest) = listing.versions(root)?.into_inner();
         let version = version.unwrap_or(latest);
-        listing.check_range(root, version)?;
+        if !(earliest..=latest).contains(&version) {
+            return Err(Error::invalid_input(format!(
+                "{root}: there is no version {version}; the table has versions {earliest} to {latest}"
+            )));
+        }
         let (start, damage) = newest_checkpoint(root, &listing, version).await?;
         let table = Self::build(root, &listing, start, version).await;
         table.map_err(|error| match damage {

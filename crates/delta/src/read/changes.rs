@@ -39,6 +39,7 @@ pub(crate) fn feed_columns(fields: &[Field]) -> Result<Vec<Field>> {
 
 impl Table {
     /// The rows changed by the versions after `after`, up to `to` or this version, in order.
+    /// With no `after` they start at version 0.
     ///
     /// Rows have the columns of the last version, and `_change_type`, `_commit_version` and
     /// `_commit_timestamp`. A commit with change files gives their rows. Any other gives the rows
@@ -48,13 +49,19 @@ impl Table {
     /// # Errors
     /// Fails if either version is not in the log, or if the range holds a commit that replaced
     /// the schema with one that the earlier files do not fit.
-    pub async fn changes(&self, after: u64, to: Option<u64>, query: &Query) -> Result<Plan> {
+    pub async fn changes(
+        &self,
+        after: Option<u64>,
+        to: Option<u64>,
+        query: &Query,
+    ) -> Result<Plan> {
         let last = self.at(At::Version(to.unwrap_or(self.version))).await?;
-        let mut before = self.at(At::Version(after)).await?;
-        if after > last.version {
-            let to = last.version;
+        // Version 0 removes nothing, so it can stand for the state before itself.
+        let mut before = self.at(At::Version(after.unwrap_or(0))).await?;
+        if before.version > last.version {
             return Err(Error::invalid_input(format!(
-                "version {after} is later than version {to}"
+                "version {} is later than version {}",
+                before.version, last.version
             )));
         }
         let layout = last.definition.layout(&feed_columns(&last.definition.fields)?)?;
@@ -62,7 +69,7 @@ impl Table {
         let times: HashMap<u64, i64> =
             Listing::since(&self.root, 0).await?.commit_times().into_iter().collect();
         let mut tasks = Vec::new();
-        for version in after + 1..=last.version {
+        for version in after.map_or(0, |after| after + 1)..=last.version {
             let entry = read_commit(&self.root, version).await?;
             let file_time = times.get(&version).copied().unwrap_or_default();
             let time = last.commit_time(version, &entry, file_time)?;

@@ -5,7 +5,7 @@ use lakebed_core::{Error, Result};
 use serde_json::Value;
 
 use super::arrow::from_arrow;
-use super::widening::{change, widens};
+use super::widening::{change, widens, wider_types};
 use super::{Field, Type, position};
 
 /// The struct in which a user's `name` ends, and the part of `name` that is left for it.
@@ -83,7 +83,8 @@ pub(crate) fn widen(fields: &mut Vec<Field>, name: &str, to: &Type) -> Result<bo
     let target = target.ok_or_else(|| no_column(name))?;
     if target != to && *target != Type::Void && !widens(target, to) {
         return Err(Error::invalid_input(format!(
-            "column `{name}` cannot be widened from {target} to {to}"
+            "column `{name}` cannot be widened from {target} to {to}; Delta widens {target} to {}",
+            wider_types(target)
         )));
     }
     let from = std::mem::replace(target, to.clone());

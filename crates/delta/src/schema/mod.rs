@@ -58,6 +58,8 @@ pub(crate) struct Field {
     pub data_type: Type,
     pub nullable: bool,
     pub metadata: Map<String, Value>,
+    /// The JSON of a Spark user-defined type, which a change to another column must not lose.
+    pub udt: Option<Value>,
 }
 
 /// Parses a `schemaString` into the table's columns.
@@ -78,8 +80,10 @@ pub(crate) fn to_string(fields: &[Field]) -> String {
 }
 
 fn struct_json(fields: &[Field]) -> Value {
-    let fields = fields.iter().map(|Field { name, data_type, nullable, metadata }| {
-        json!({"name": name, "type": data_type.to_json(), "nullable": nullable, "metadata": metadata})
+    let fields = fields.iter().map(|Field { name, data_type, nullable, metadata, udt }| {
+        let unchanged = |udt: &Value| Type::from_json(udt).is_ok_and(|then| then == *data_type);
+        let data_type = udt.clone().filter(unchanged).unwrap_or_else(|| data_type.to_json());
+        json!({"name": name, "type": data_type, "nullable": nullable, "metadata": metadata})
     });
     json!({"type": "struct", "fields": fields.collect::<Value>()})
 }
@@ -226,7 +230,7 @@ impl fmt::Display for Type {
 
 impl Field {
     pub fn new(name: impl Into<String>, data_type: Type) -> Self {
-        Self { name: name.into(), data_type, nullable: true, metadata: Map::new() }
+        Self { name: name.into(), data_type, nullable: true, metadata: Map::new(), udt: None }
     }
 
     /// The fields of a struct; none for any other type.
@@ -241,6 +245,7 @@ impl Field {
             data_type: Type::from_json(&json["type"]).context(|| format!("column `{name}`"))?,
             nullable: json["nullable"].as_bool().unwrap_or(true),
             metadata: json["metadata"].as_object().cloned().unwrap_or_default(),
+            udt: Some(&json["type"]).filter(|json| json["type"] == "udt").cloned(),
         })
     }
 }

@@ -22,6 +22,20 @@ pub(crate) fn widens(from: &Type, to: &Type) -> bool {
     }
 }
 
+/// What [`widens`] allows for `from`, in words.
+pub(crate) fn wider_types(from: &Type) -> &'static str {
+    match from {
+        Type::Byte | Type::Short | Type::Integer => {
+            "a larger integer, double, or a decimal with at least 10 whole digits"
+        }
+        Type::Long => "a decimal with at least 20 whole digits",
+        Type::Float => "double",
+        Type::Decimal(..) => "a decimal with no fewer digits on either side of the point",
+        Type::Date => "timestamp_ntz",
+        _ => "nothing",
+    }
+}
+
 /// One entry of a field's history. `path` leads from the field to an element, key or value.
 pub(crate) fn change(from: &Type, to: &Type, path: &[&str]) -> Value {
     let mut change = json!({"fromType": from.to_json(), "toType": to.to_json()});

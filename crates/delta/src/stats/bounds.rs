@@ -119,14 +119,18 @@ fn parse<'a>(
             column!(TimestampMicrosecondType, |text| timestamp(text, bound))
         }
         Type::String => {
-            // A maximum may be a bare prefix of the greatest value.
-            let suffix = if bound == Bound::Upper { "\u{10FFFF}\u{10FFFF}" } else { "" };
+            // A maximum may be a bare prefix of the greatest value. Older Spark adds U+FFFD to
+            // the prefix, which sorts below emoji.
+            let (mark, suffix): (&[char], _) = match bound {
+                Bound::Upper => (&['\u{FFFD}'], "\u{10FFFF}\u{10FFFF}"),
+                _ => (&[], ""),
+            };
             let (mut strings, mut scratch) =
                 (StringViewBuilder::with_capacity(files), String::new());
             for text in texts {
                 strings.append_option(text.and_then(unquote).map(|text| {
                     scratch.clear();
-                    scratch.extend([&text, suffix]);
+                    scratch.extend([text.trim_end_matches(mark), suffix]);
                     &scratch
                 }));
             }
@@ -151,9 +155,15 @@ fn decimal(text: &str, precision: u8, scale: i8, bound: Bound) -> Option<i128> {
     let text = text.trim_matches('"');
     let unscaled = parse_decimal::<Decimal128Type>(text, precision, scale).ok()?;
     // Some writers pass decimals through a double. That shows as at most 17 significant digits,
-    // and costs nothing below 15.
+    // or as a whole double cast to a long, and costs nothing below 15 digits.
+    let long = text.parse::<i64>().ok();
+    if matches!(long, Some(i64::MIN | i64::MAX)) {
+        // The cast saturates.
+        return None;
+    }
     let mantissa = text.split(['e', 'E']).next()?.trim_matches(['-', '0', '.']);
-    let exact = mantissa.bytes().filter(u8::is_ascii_digit).count() > 17;
+    let exact = mantissa.bytes().filter(u8::is_ascii_digit).count() > 17
+        && long.is_none_or(|long| long as f64 as i64 != long);
     let slack = if exact { 0 } else { unscaled.abs() / 1_000_000_000_000_000 };
     let most = 10i128.pow(precision.into()) - 1;
     Some(match bound {

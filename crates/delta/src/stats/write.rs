@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use arrow_schema::Schema;
-use lakebed_core::{ColumnPath, Scalar};
+use lakebed_core::{ColumnPath, Result, Scalar};
 use lakebed_partition::{ColumnSummary, DataFile};
 use serde_json::Value;
 
@@ -20,7 +20,7 @@ const LONGEST_STRING: usize = 256;
 pub(crate) fn indexed(table: &Definition) -> Vec<Leaf> {
     let mut leaves = Leaf::all(table);
     if let Some(names) = table.properties().text(properties::STATS_COLUMNS) {
-        let named = named_columns(names, &table.schema);
+        let named: Vec<_> = listed_columns(names, &table.schema).flatten().collect();
         leaves.retain(|leaf| named.iter().any(|name| leaf.path.starts_with(name.parts())));
     } else {
         let count = table.properties().integer(properties::INDEXED_COLUMNS).unwrap_or(32);
@@ -30,12 +30,20 @@ pub(crate) fn indexed(table: &Definition) -> Vec<Leaf> {
 }
 
 /// The columns of `schema` that a list such as ``id, `a b`.c`` names.
-pub(crate) fn named_columns(list: &str, schema: &Schema) -> Vec<ColumnPath> {
-    let resolve = |name: &str| ColumnPath::resolve(&name.trim().replace('`', ""), schema).ok();
-    list.split(',').filter_map(resolve).collect()
+pub(crate) fn listed_columns(
+    list: &str,
+    schema: &Schema,
+) -> impl Iterator<Item = Result<ColumnPath>> {
+    let mut quoted = false;
+    let names = list.split(move |c| {
+        quoted ^= c == '`';
+        c == ',' && !quoted
+    });
+    let names = names.map(str::trim).filter(|name| !name.is_empty());
+    names.map(|name| ColumnPath::resolve(&name.replace('`', ""), schema))
 }
 
-/// The inverse of [`named_columns`].
+/// The inverse of [`listed_columns`].
 pub(crate) fn column_list(paths: impl Iterator<Item = Vec<String>>) -> String {
     let quote = |name: String| match name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
         true => name,

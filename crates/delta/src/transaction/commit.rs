@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::Transaction;
 use crate::actions::{Add, DeletionVector};
-use crate::log::entry::{ACTION_COUNT, Entry};
+use crate::log::entry::ACTION_COUNT;
 use crate::log::{names, try_commit};
 use crate::protocol::Feature;
 use crate::{Table, deletion_vector, properties, stats, text};
@@ -30,7 +30,7 @@ pub struct Committed {
     pub files_added: u64,
     /// Data files removed.
     pub files_removed: u64,
-    /// Rows in the files added.
+    /// Rows in the files added, less those that a replacement only copied.
     pub rows_added: u64,
     /// Size of the files added.
     pub bytes_added: u64,
@@ -50,15 +50,6 @@ impl Committed {
             upkeep_error: None,
         }
     }
-}
-
-/// Files, rows and bytes of new data. A file that only got a deletion vector is not new.
-fn added(entry: &Entry) -> (u64, u64, u64) {
-    let new = entry.adds.iter().filter(|add| add.deletion_vector.is_none());
-    new.fold((0, 0, 0), |(files, rows, bytes), add| {
-        let more = add.stats.as_deref().and_then(stats::rows).unwrap_or(0);
-        (files + 1, rows.saturating_add(more), bytes.saturating_add(add.size))
-    })
 }
 
 impl Transaction {
@@ -195,7 +186,7 @@ impl Transaction {
                 metadata.configuration.insert(properties::ICT_TIMESTAMP.into(), time.to_string());
             }
         }
-        let (files, rows, bytes) = added(&self.entry);
+        let (files, rows, bytes) = self.added();
         self.entry.info = json!({
             "timestamp": time,
             "operation": self.operation,
@@ -213,6 +204,10 @@ impl Transaction {
             "txnId": id.to_string(),
             ACTION_COUNT: self.entry.actions().count(),
         });
+        if self.copied_rows > 0 {
+            self.entry.info["operationMetrics"]["numCopiedRows"] =
+                self.copied_rows.to_string().into();
+        }
         if let Some(base) = &self.base {
             self.entry.info["readVersion"] = base.version.into();
         }
@@ -222,13 +217,23 @@ impl Transaction {
         Ok(())
     }
 
+    /// Files, rows and bytes of new data. A file that only got a deletion vector is not new.
+    fn added(&self) -> (u64, u64, u64) {
+        let new = self.entry.adds.iter().filter(|add| add.deletion_vector.is_none());
+        let (files, rows, bytes) = new.fold((0, 0u64, 0u64), |(files, rows, bytes), add| {
+            let more = add.stats.as_deref().and_then(stats::rows).unwrap_or(0);
+            (files + 1, rows.saturating_add(more), bytes.saturating_add(add.size))
+        });
+        (files, rows.saturating_sub(self.copied_rows), bytes)
+    }
+
     fn outcome(&self, version: u64) -> Result<Committed> {
         let entries = vec![self.entry.clone()];
         let table = match &self.base {
             Some(base) => base.advanced(entries, version)?,
             None => Table::from_entries(&self.root, entries, version)?,
         };
-        let (files_added, rows_added, bytes_added) = added(&self.entry);
+        let (files_added, rows_added, bytes_added) = self.added();
         Ok(Committed {
             version: Some(version),
             files_added,

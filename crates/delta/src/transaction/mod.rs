@@ -59,6 +59,8 @@ pub struct Transaction {
     deletes: BTreeMap<String, Option<RoaringTreemap>>,
     /// The files to delete if the commit surely failed.
     staged: Vec<String>,
+    /// How many of the added rows the table had before, in files that were rewritten.
+    pub(crate) copied_rows: u64,
     /// Whether a new table's rows may go to an equal table that another writer made first.
     pub(crate) may_join: bool,
 }
@@ -93,6 +95,7 @@ impl Transaction {
             read_files: HashMap::new(),
             deletes: BTreeMap::new(),
             staged: Vec::new(),
+            copied_rows: 0,
             may_join: false,
         }
     }

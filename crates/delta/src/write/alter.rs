@@ -8,13 +8,13 @@ use super::draft::Draft;
 use crate::schema::arrow::{from_arrow, to_arrow};
 use crate::schema::mapping::Mapping;
 use crate::schema::{self, COMMENT, Field, evolve};
-use crate::stats::write::{column_list, named_columns};
+use crate::stats::write::{column_list, listed_columns};
 use crate::{Committed, Table, properties};
 
 /// Changes to a table's definition, which [`Table::alter`] makes in order as one commit.
 ///
 /// A column is named by its exact top-level name, or else by a path such as `address.zip`,
-/// `items.element.price` or `scores.value`.
+/// `items.element.price` or `scores.value`. A new name with a dot in it goes in backquotes.
 ///
 /// ```
 /// use arrow_schema::DataType;
@@ -157,7 +157,7 @@ impl Change {
         match self {
             Self::Add(name, data_type) => {
                 let (siblings, name) = evolve::parent(&mut draft.fields, name);
-                check_free(siblings, name, None)?;
+                let name = free_name(siblings, name, None)?;
                 siblings.push(from_arrow(&ArrowField::new(name, data_type.clone(), true))?);
             }
             Self::Rename(name, new_name) => rename_or_drop(draft, name, Some(new_name))?,
@@ -185,15 +185,21 @@ impl Change {
     }
 }
 
-fn check_free(siblings: &[Field], name: &str, own: Option<usize>) -> Result<()> {
-    match schema::position(siblings, name).filter(|index| Some(*index) != own) {
-        Some(index) => Err(Error::invalid_input(format!(
-            "there is already a column `{}`",
-            siblings[index].name
-        ))),
-        None if name.is_empty() => Err(Error::invalid_input("a column needs a name")),
-        None => Ok(()),
-    }
+/// The name that `text` gives a field among `siblings`, of which it may already be the `own`.
+fn free_name<'a>(siblings: &[Field], text: &'a str, own: Option<usize>) -> Result<&'a str> {
+    let quoted = text.strip_prefix('`').and_then(|text| text.strip_suffix('`'));
+    let name = quoted.unwrap_or(text);
+    let taken = schema::position(siblings, name).filter(|index| Some(*index) != own);
+    // More often than not, a dot that led into no struct is a slip.
+    let path = text.rsplit_once('.').filter(|_| quoted.is_none());
+    let literally = format!("for a name with a dot in it, write it in backquotes: `{text}`");
+    Err(Error::invalid_input(match (taken, path, own) {
+        (Some(index), ..) => format!("there is already a column `{}`", siblings[index].name),
+        (_, Some((parent, _)), None) => format!("there is no struct `{parent}`; {literally}"),
+        (_, Some(_), Some(_)) => format!("a field cannot move to another struct; {literally}"),
+        _ if name.is_empty() => "a column needs a name".into(),
+        _ => return Ok(name),
+    }))
 }
 
 /// Renames or drops a column, and mends or defends all that refers to it by name.
@@ -207,8 +213,7 @@ fn rename_or_drop(draft: &mut Draft, name: &str, new_name: Option<&str>) -> Resu
             let old = &siblings[index].name;
             let parent = name.get(..name.len().saturating_sub(old.len())).unwrap_or_default();
             let new_name = new_name.strip_prefix(parent).unwrap_or(new_name);
-            check_free(siblings, new_name, Some(index))?;
-            siblings[index].name = new_name.into();
+            siblings[index].name = free_name(siblings, new_name, Some(index))?.into();
         }
         None => _ = siblings.remove(index),
     }
@@ -231,8 +236,8 @@ fn rename_or_drop(draft: &mut Draft, name: &str, new_name: Option<&str>) -> Resu
             })?;
     }
     if let Some(list) = draft.metadata.configuration.get_mut(properties::STATS_COLUMNS) {
-        let named = named_columns(list, &old_schema);
-        *list = column_list(named.iter().filter_map(|path| follow(path.parts())));
+        let named = listed_columns(list, &old_schema).flatten();
+        *list = column_list(named.filter_map(|path| follow(path.parts())));
     }
     Ok(())
 }

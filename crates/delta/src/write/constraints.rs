@@ -7,6 +7,7 @@ use lakebed_core::{ColumnPath, Context, Error, Expr, Result};
 use lakebed_partition::Query;
 use serde_json::Value;
 
+use super::dialect::to_spark;
 use crate::definition::Definition;
 use crate::properties::Properties;
 use crate::schema::{self, Field};
@@ -31,14 +32,18 @@ pub(crate) fn constraints(fields: &[Field], properties: Properties<'_>) -> Resul
             None => return Err(Error::corrupt(format!("the {name} holds no expression"))),
         }
     }
-    let parse = |(name, sql): (String, String)| {
-        let expr = Expr::parse_spark(&sql).context(|| format!("constraint `{name}`"))?;
-        Ok(Constraint { name, sql, expr })
+    let parse = |(name, sql): &(String, String)| {
+        Constraint::parse(name, sql, fields).context(|| format!("constraint `{name}`"))
     };
-    texts.into_iter().map(parse).collect()
+    texts.iter().map(parse).collect()
 }
 
 impl Constraint {
+    fn parse(name: &str, sql: &str, fields: &[Field]) -> Result<Self> {
+        let expr = Expr::parse_spark(&to_spark(sql, fields))?;
+        Ok(Self { name: name.into(), sql: sql.into(), expr })
+    }
+
     /// The columns that it reads, by their exact names.
     pub fn columns(&self, table: &arrow_schema::Schema) -> Result<Vec<ColumnPath>> {
         let resolve = |column: &ColumnPath| match column.field(table) {
@@ -73,11 +78,7 @@ impl Transaction {
         let new = table.properties().constraints().filter(|(name, sql)| !known(*name, *sql));
         for (name, sql) in new.collect::<Vec<_>>() {
             let checked = async {
-                let rule = Constraint {
-                    name: name.into(),
-                    sql: sql.into(),
-                    expr: Expr::parse_spark(sql)?,
-                };
+                let rule = Constraint::parse(name, sql, &table.fields)?;
                 rule.holds(&RecordBatch::new_empty(table.schema.clone()))?;
                 if rows { self.check_rows(&rule).await } else { Ok(()) }
             };

@@ -4,16 +4,18 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow_schema::Schema;
-use lakebed_core::{Error, Result};
+use lakebed_core::{Context, Error, Result};
 
+use super::dialect::to_spark;
 use crate::actions::Metadata;
 use crate::definition::Definition;
 use crate::properties::{self, Properties};
 use crate::protocol::{Feature, Protocol};
 use crate::read::changes::feed_columns;
-use crate::schema::arrow::from_arrow;
+use crate::schema::arrow::{from_arrow, to_arrow};
 use crate::schema::mapping::{self, Mapping, Names};
 use crate::schema::{self, Field, Type, evolve};
+use crate::stats::write::listed_columns;
 use crate::text;
 
 pub(crate) struct Draft {
@@ -75,7 +77,7 @@ impl Draft {
     }
 
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
-        let (key, value) = properties::validate(key, value)?;
+        let (key, mut value) = properties::validate(key, value)?;
         // These three go into the protocol, and are not stored.
         if let Some(name) = key.strip_prefix(properties::FEATURE) {
             let unsupported = || Error::unsupported(format!("feature `{name}` is not supported"));
@@ -87,6 +89,8 @@ impl Draft {
         } else {
             if key == properties::MAPPING_MODE {
                 self.set_mapping(&value)?;
+            } else if key.starts_with(properties::CONSTRAINT) {
+                value = to_spark(&value, &self.fields);
             }
             self.requested.extend(feature_of(&key, &value));
             self.metadata.configuration.insert(key, value);
@@ -101,7 +105,10 @@ impl Draft {
         }
         match self.metadata.configuration.remove(&key) {
             Some(_) => Ok(()),
-            None => Err(Error::invalid_input(format!("the table has no property `{key}`"))),
+            None => Err(Error::invalid_input(match key.strip_prefix(properties::CONSTRAINT) {
+                Some(name) => format!("the table has no constraint `{name}`"),
+                None => format!("the table has no property `{key}`"),
+            })),
         }
     }
 
@@ -187,6 +194,7 @@ impl Draft {
             return Ok(before);
         }
         self.check_partitioning()?;
+        self.check_stats_columns()?;
         if self.properties().is(properties::CHANGE_DATA_FEED, "true") {
             feed_columns(&self.fields)?;
         }
@@ -226,6 +234,17 @@ impl Draft {
                  lack it; pass --upgrade-protocol to allow that"
             ))),
         }
+    }
+
+    /// A misspelt name in a new list would leave its column without statistics, unnoticed.
+    fn check_stats_columns(&self) -> Result<()> {
+        let key = properties::STATS_COLUMNS;
+        let before = self.before.as_ref().and_then(|table| table.properties().text(key));
+        let Some(list) = self.properties().text(key).filter(|list| Some(*list) != before) else {
+            return Ok(());
+        };
+        let schema = Schema::new(to_arrow(&self.fields, Mapping::None));
+        listed_columns(list, &schema).try_for_each(|column| column.map(drop)).context(|| key)
     }
 
     /// Gives the partition columns their exact names, and refuses those that cannot be one.

@@ -3,6 +3,7 @@
 pub(crate) mod alter;
 mod constraints;
 pub(crate) mod create;
+mod dialect;
 mod draft;
 pub(crate) mod options;
 mod replace;

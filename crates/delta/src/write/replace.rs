@@ -58,7 +58,9 @@ impl Transaction {
                 feed.write(labelled(rows(matches)?, "delete")?).await?;
             }
         }
-        self.add(&kept.finish().await?)?;
+        let kept = kept.finish().await?;
+        self.copied_rows = kept.iter().map(|file| file.rows).sum();
+        self.add(&kept)?;
         let Some(mut feed) = feed else { return Ok(()) };
         for (tasks, change) in [(unfiltered(whole), "delete"), (new_files, "insert")] {
             let mut batches = self.stream(tasks, &options);

@@ -122,6 +122,10 @@ async fn impossible_changes_are_refused() {
         (upgrade().rename_column("idd", "x"), "no column `idd`"),
         (upgrade().drop_column("p"), "partition column `p`"),
         (upgrade().drop_column("id"), "not a partition column"),
+        (add("id.x", "int"), "no struct `id`"),
+        (add("adress.zip", "int"), "no struct `adress`"),
+        (upgrade().rename_column("id", "s.id"), "cannot move"),
+        (widen("id", "float"), "Delta widens long to a decimal with at least 20"),
         (widen("id", "int"), "from long to integer"),
         (widen("id", "double"), "from long to double"),
         (widen("id", "decimal(19,0)"), "from long to decimal(19,0)"),
@@ -158,4 +162,25 @@ async fn descriptions_and_properties_are_kept() {
     );
     assert_eq!(opened.schema().field(0).metadata().get("comment").unwrap(), "The \"key\"");
     assert_eq!(table.alter(Alter::default().describe("Orders")).await.unwrap().version, None);
+}
+
+#[tokio::test]
+async fn a_name_in_backquotes_may_hold_a_dot() {
+    let mut table = table_of(batch("a:int", json!([[1]]))).await;
+    table.alter(add("`a.b`", "int")).await.unwrap();
+    table.alter(upgrade().rename_column("a.b", "`x,y.z`")).await.unwrap();
+    assert_eq!(table.schema().field(1).name(), "x,y.z");
+    table.alter(Alter::default().set("delta.dataSkippingStatsColumns", "`x,y.z`")).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_user_defined_type_outlives_changes_to_other_columns() {
+    let table = table(&[]).await;
+    let mut metadata = actions(&table, 0, "metaData").await.remove(0);
+    let udt = r#"{"type":"udt","class":"org.example.Key","sqlType":"long"}"#;
+    metadata["schemaString"] =
+        metadata["schemaString"].as_str().unwrap().replace(r#""long""#, udt).into();
+    let mut table = commit(&table, 1, &[json!({"metaData": metadata})]).await.unwrap();
+    table.alter(add("note", "string")).await.unwrap();
+    assert!(table.metadata().schema_string.contains(udt));
 }

@@ -1,6 +1,6 @@
 //! The change data feed.
 
-use lakebed_delta::{Alter, At, Mode, Query, Table, WriteOptions};
+use lakebed_delta::{Alter, At, Location, Mode, Query, Table, WriteOptions};
 use serde_json::json;
 
 use crate::common::*;
@@ -11,7 +11,7 @@ const FEED: (&str, &str) = ("delta.enableChangeDataFeed", "true");
 /// The changes after a version as sorted `version,change,id,p`.
 async fn changes(table: &Table, after: u64) -> String {
     let query = Query::default().select(["_commit_version", "_change_type", "id", "p"]);
-    let rows = run(table.changes(after, None, &query).await.unwrap()).await.unwrap();
+    let rows = run(table.changes(Some(after), None, &query).await.unwrap()).await.unwrap();
     let mut rows: Vec<&str> = rows.split(' ').collect();
     rows.sort_unstable();
     rows.join(" ")
@@ -30,9 +30,9 @@ async fn adds_and_removes_are_inserts_and_deletes() {
     let time = chrono::DateTime::from_timestamp_millis(time).unwrap().to_rfc3339();
     let query = filter(&format!("_commit_timestamp >= '{time}' AND _change_type = 'insert'"))
         .select(["id"]);
-    assert_eq!(run(table.changes(0, None, &query).await.unwrap()).await.unwrap(), "2");
-    fails(table.changes(2, Some(1), &query).await, "later than");
-    fails(table.changes(0, Some(4), &query).await, "versions 0 to 3");
+    assert_eq!(run(table.changes(Some(0), None, &query).await.unwrap()).await.unwrap(), "2");
+    fails(table.changes(Some(2), Some(1), &query).await, "later than");
+    fails(table.changes(Some(0), Some(4), &query).await, "versions 0 to 3");
 }
 
 #[tokio::test]
@@ -76,16 +76,28 @@ async fn changes_follow_a_rename_but_not_a_new_partitioning() {
     table.append(ids("a", [1])).await.unwrap();
     table.alter(Alter::default().rename_column("id", "key").upgrade_protocol(true)).await.unwrap();
     let keys = Query::default().select(["key"]);
-    assert_eq!(run(table.changes(0, None, &keys).await.unwrap()).await.unwrap(), "1");
+    assert_eq!(run(table.changes(Some(0), None, &keys).await.unwrap()).await.unwrap(), "1");
     table
         .write([], WriteOptions::default().mode(Mode::Overwrite).partition_by(["key"]))
         .await
         .unwrap();
-    fails(table.changes(2, None, &keys).await, "partition columns");
+    fails(table.changes(Some(2), None, &keys).await, "partition columns");
 }
 
 #[tokio::test]
 async fn the_feed_needs_its_column_names() {
     let mut table = table_of(batch("_change_type:string", json!([["x"]]))).await;
     fails(table.alter(Alter::default().set(FEED.0, FEED.1)).await, "_change_type");
+}
+
+#[tokio::test]
+async fn the_feed_can_start_with_the_rows_of_version_0() {
+    let create = Table::create(Location::memory(), schema(ID_P));
+    let mut writer = create.writer(WriteOptions::default()).await.unwrap();
+    writer.write(batch(ID_P, json!([[1, "a"]]))).await.unwrap();
+    let mut table = writer.commit().await.unwrap().table;
+    table.overwrite(ids("a", [2])).await.unwrap();
+    let query = Query::default().select(["_commit_version", "_change_type", "id"]);
+    let feed = run(table.changes(None, None, &query).await.unwrap()).await.unwrap();
+    assert_eq!(feed, "0,insert,1 1,delete,1 1,insert,2");
 }

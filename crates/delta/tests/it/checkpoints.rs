@@ -183,3 +183,17 @@ async fn a_writer_whose_checkpoint_was_cleaned_up_still_writes_the_next() {
     assert!(committed.upkeep_error.is_none(), "{:?}", committed.upkeep_error);
     assert_eq!(checkpoint_file(&follower, 12).await.metadata().rows(), 14);
 }
+
+#[tokio::test]
+async fn a_v2_checkpoint_cut_between_lines_is_passed_over() {
+    let table = seven_appends(&[EVERY_THIRD, ("delta.checkpointPolicy", "v2")]).await;
+    let [path] = &listing(&table, &format!("_delta_log/{:020}.checkpoint", 6)).await[..] else {
+        panic!("not one checkpoint");
+    };
+    let file = table.location().join(path).unwrap();
+    let whole = file.get().await.unwrap();
+    for end in (1..whole.len()).filter(|end| whole[end - 1] == b'\n') {
+        file.put(whole.slice(..end)).await.unwrap();
+        assert_eq!(read(table.location()).await.unwrap(), SEVEN, "cut at {end}");
+    }
+}

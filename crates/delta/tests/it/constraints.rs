@@ -68,3 +68,17 @@ async fn an_append_only_table_loses_no_rows() {
     crate::conflicts::compaction(&table).await.commit().await.unwrap();
     assert_eq!(read(table.location()).await.unwrap(), "1,a 2,a");
 }
+
+#[tokio::test]
+async fn a_double_quoted_column_is_not_taken_for_a_string() {
+    let mut table = table_of(batch("Name:string", json!([["a"]]))).await;
+    table.alter(Alter::default().add_constraint("named", "\"Name\" != ''")).await.unwrap();
+    assert_eq!(table.properties()["delta.constraints.named"], "`Name` != ''");
+
+    let mut metadata = actions(&table, 2, "metaData").await.remove(0);
+    metadata["configuration"]["delta.constraints.named"] = "\"Name\" != ''".into();
+    let mut table = commit(&table, 3, &[json!({"metaData": metadata})]).await.unwrap();
+    fails(table.append([batch("Name:string", json!([[""]]))]).await, "named");
+    table.append([batch("Name:string", json!([["b"]]))]).await.unwrap();
+    fails(table.alter(Alter::default().unset("delta.constraints.x")).await, "no constraint `x`");
+}

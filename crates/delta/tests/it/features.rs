@@ -94,6 +94,7 @@ async fn a_bad_property_is_refused() {
         ("delta.appendOnly", "yes", "true or false"),
         ("delta.checkpointInterval", "0", "from 1"),
         ("delta.logRetentionDuration", "soon", "interval"),
+        ("delta.dataSkippingStatsColumns", "id,idd", "no column `idd`"),
         ("delta.enableRowTracking", "true", "not supported"),
         ("delta.feature.clustering", "supported", "not supported"),
         ("delta.columnMapping.mode", "id", "from none to name"),

@@ -141,3 +141,16 @@ async fn properties_choose_the_columns_with_statistics() {
         assert!(written(&table).await.contains(min), "{key}");
     }
 }
+
+#[tokio::test]
+async fn maxima_that_older_writers_got_wrong_hide_no_row() {
+    for (column, value, max) in [
+        ("x:decimal(38,0)", "1234567890123456789", "1234567890123456768"),
+        ("x:decimal(38,0)", "100000000000000000000", "9223372036854775807"),
+        ("x:string", "abc😀", "\"abc\u{FFFD}\""),
+    ] {
+        let stats = format!(r#"{{"numRecords":1,"maxValues":{{"x":{max}}}}}"#);
+        let table = with_stats(batch(column, json!([[value]])), &stats).await;
+        assert_eq!(select(&table, &format!("x = '{value}'")).await, value);
+    }
+}

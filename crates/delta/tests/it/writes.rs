@@ -155,7 +155,16 @@ async fn operations_can_run_in_spawned_tasks() {
         table.restore(At::Version(2)).await?;
         table.refresh().await?;
         table.history(None).await?;
-        run(table.changes(0, Some(1), &Query::default().select(["id"])).await?).await
+        run(table.changes(Some(0), Some(1), &Query::default().select(["id"])).await?).await
     });
     assert_eq!(work.await.unwrap().unwrap(), "1 2");
+}
+
+#[tokio::test]
+async fn rows_that_replace_where_only_copies_do_not_count_as_added() {
+    let mut table = table(&[]).await;
+    table.append(ids("a", [1, 2, 3])).await.unwrap();
+    assert_eq!(table.write(ids("a", [2]), replace_where("id = 2")).await.unwrap().rows_added, 1);
+    let metrics = table.history(Some(1)).await.unwrap().remove(0).metrics;
+    assert_eq!([&metrics["numOutputRows"], &metrics["numCopiedRows"]], ["1", "2"]);
 }

@@ -193,7 +193,8 @@ async fn applying_the_change_feed_to_each_version_gives_the_next() {
             {
                 let query = columns.clone().filter(col("_change_type").is_in(kinds));
                 let changed =
-                    run(latest.changes(version - 1, Some(version), &query).await.unwrap()).await;
+                    run(latest.changes(Some(version - 1), Some(version), &query).await.unwrap())
+                        .await;
                 sides.push(lines(&[scan(table, &columns).await, changed].concat()));
             }
             assert_eq!(sides[0], sides[1], "{name} at version {version}");

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use arrow_schema::{Schema, SchemaRef};
-use lakebed_core::Context;
 use lakebed_delta as delta;
 use serde_json::{Map, Value};
 
@@ -16,21 +15,26 @@ use crate::{
 };
 
 pub async fn open(root: &Location, at: &At) -> Result<delta::Table> {
-    delta::Table::open_at(root, version(at).context(|| root)?).await
+    delta::Table::open_at(root, version(root, at).await?).await
 }
 
-fn version(at: &At) -> Result<delta::At> {
+async fn version(root: &Location, at: &At) -> Result<delta::At> {
     match at {
         At::Latest => Ok(delta::At::Latest),
-        At::Version(version) => number(*version).map(delta::At::Version),
+        At::Version(version) => number(root, *version).await.map(delta::At::Version),
         At::Time(millis) => Ok(delta::At::Time(*millis)),
-        At::Ref(_) => Err(Format::Delta.needs_iceberg("a tag or branch")),
+        At::Ref(_) => Err(Format::Delta.needs_iceberg("a tag or branch").context(root)),
     }
 }
 
-fn number(version: i64) -> Result<u64> {
-    let refusal = |_| format!("there is no version {version}: Delta versions count from 0");
-    version.try_into().map_err(refusal).map_err(Error::invalid_input)
+async fn number(root: &Location, version: i64) -> Result<u64> {
+    if let Ok(version) = version.try_into() {
+        return Ok(version);
+    }
+    let (earliest, latest) = delta::Table::versions(root).await?.into_inner();
+    Err(Error::invalid_input(format!(
+        "{root}: there is no version {version}; the table has versions {earliest} to {latest}"
+    )))
 }
 
 pub async fn create(
@@ -148,7 +152,7 @@ pub async fn alter(table: &delta::Table, alter: Alter) -> Result<Landed> {
 }
 
 pub async fn restore(table: &delta::Table, at: &At) -> Result<Landed> {
-    table.clone().restore(version(at)?).await.map(landed)
+    table.clone().restore(version(table.location(), at).await?).await.map(landed)
 }
 
 pub async fn changes(
@@ -157,7 +161,15 @@ pub async fn changes(
     to: Option<i64>,
     query: &Query,
 ) -> Result<Plan> {
-    table.changes(number(after)?, to.map(number).transpose()?, query).await
+    let after = match after {
+        -1 => None,
+        after => Some(number(table.location(), after).await?),
+    };
+    let to = match to {
+        Some(to) => Some(number(table.location(), to).await?),
+        None => None,
+    };
+    table.changes(after, to, query).await
 }
 
 pub async fn history(table: &delta::Table, limit: Option<usize>) -> Result<Vec<HistoryEntry>> {
