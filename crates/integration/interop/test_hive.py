@@ -107,3 +107,10 @@ def test_files_with_added_and_widened_columns_read_as_in_duckdb(lakebed, tmp_pat
         f"FROM read_parquet('{tmp_path}/*/*', union_by_name=true, hive_types={{month: BIGINT}})"
     )
     assert rows(lakebed.scan(tmp_path)) == rows(pa.table(theirs))
+
+
+@pytest.mark.parametrize("read", [read_polars, read_duckdb])
+def test_they_read_a_partition_column_with_a_space_and_an_accent_in_its_name(load, read):
+    table = pa.table({"id": [1, 2], "ship région": ["a", "b"]})
+    folder = load(table, "--format", "hive", "--partition-by", "ship région")
+    assert rows(read(folder)) == rows(table)

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Field, TimeUnit};
-use chrono::{NaiveDate, NaiveDateTime};
+use chrono::{DateTime, NaiveDate, NaiveDateTime};
 use lakebed_core::{Result, Scalar};
 
 /// The last declaration of the column `name`, in any letter case.
@@ -40,9 +40,7 @@ pub(super) fn infer(values: &BTreeSet<String>) -> DataType {
         () if all(|text| matches!(text, "true" | "false")) => DataType::Boolean,
         () if all(is_date) => DataType::Date32,
         () if all(is_timestamp) => timestamp,
-        () if all(|text| text.strip_suffix('Z').is_some_and(is_timestamp)) => {
-            DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()))
-        }
+        () if all(is_instant) => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
         () => DataType::Utf8View,
     };
     parse(values.into_iter().map(Some), &inferred).map_or(DataType::Utf8View, |_| inferred)
@@ -67,4 +65,9 @@ fn is_date(text: &str) -> bool {
 
 fn is_timestamp(text: &str) -> bool {
     NaiveDateTime::parse_from_str(&text.replacen('T', " ", 1), "%Y-%m-%d %H:%M:%S%.f").is_ok()
+}
+
+/// pyarrow ends it with `Z`, and DuckDB with `+00`.
+fn is_instant(text: &str) -> bool {
+    DateTime::parse_from_str(&text.replacen('T', " ", 1), "%Y-%m-%d %H:%M:%S%.f%#z").is_ok()
 }

@@ -15,7 +15,7 @@ mod writer;
 
 pub use folder::HiveFolder;
 pub use options::{HiveMode, HiveWriteOptions};
-pub(crate) use path::folder_name;
+pub(crate) use path::{escape, folder_name};
 pub(crate) use staging::STAGED_SUFFIX;
 pub use walk::HiveFile;
 pub use writer::{HiveWriter, HiveWritten};

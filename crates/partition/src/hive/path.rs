@@ -10,9 +10,30 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_e
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// The folder for a partition value of `data_type`.
+pub(crate) fn escape(bytes: &[u8]) -> String {
+    percent_encode(bytes, ESCAPED).to_string()
+}
+
+/// A column's name with as few escapes as may be, since Polars and DuckDB decode only values.
+pub(super) fn spell_name(name: &str) -> String {
+    let spell = |(at, c): (usize, char)| {
+        let hides = at == 0 && c == '.';
+        match hides || c.is_ascii_control() || "\"#%'*/:<=>?[\\]^{|".contains(c) {
+            true => format!("%{:02X}", c as u8),
+            false => c.to_string(),
+        }
+    };
+    name.char_indices().map(spell).collect()
+}
+
+/// How `path` spells the column `name`, if it has a folder for it.
+pub(super) fn spelling_in<'a>(path: &'a str, name: &str) -> Option<&'a str> {
+    let is_it = |folder: &&str| parse_folder(folder).is_some_and(|(column, _)| column == name);
+    Some(path.split('/').find(is_it)?.split_once('=')?.0)
+}
+
+/// The folder for a partition value of `data_type`. The `name` is escaped already.
 pub(crate) fn folder_name(name: &str, value: &Scalar, data_type: &DataType) -> Result<String> {
-    let escape = |bytes: &[u8]| percent_encode(bytes, ESCAPED).to_string();
     let value = match value {
         Scalar::Null => NULL.to_owned(),
         // With its first letter escaped, text that some reader takes for null stays text.
@@ -23,7 +44,7 @@ pub(crate) fn folder_name(name: &str, value: &Scalar, data_type: &DataType) -> R
         Scalar::Binary(bytes) => escape(bytes),
         other => escape(text(other, data_type)?.as_bytes()),
     };
-    Ok(format!("{}={value}", escape(name.as_bytes())))
+    Ok(format!("{name}={value}"))
 }
 
 /// Timestamps are in UTC, in the form that Hive writes.

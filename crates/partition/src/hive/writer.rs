@@ -9,6 +9,7 @@ use lakebed_core::{Context, Error, Result, type_name};
 
 use super::journal::Journal;
 use super::layout::{PARTITIONS_KEY, Recorded};
+use super::path::{spell_name, spelling_in};
 use super::staging::{self, STAGED_SUFFIX};
 use super::{HiveFolder, HiveMode, HiveWriteOptions, replace};
 use crate::schema::value_type;
@@ -66,11 +67,14 @@ impl HiveFolder {
                 (schema.context(|| &self.root)?, layout.stores_partitions)
             }
         };
-        let fields = match options.partition_by.is_empty() {
-            true => existing.iter().map(PartitionField::identity).collect(),
-            false => options.partition_by,
+        let (fields, whose) = match options.partition_by.is_empty() {
+            true => (
+                existing.iter().map(PartitionField::identity).collect(),
+                "its partitioning, which stays unless --partition-by gives another",
+            ),
+            false => (options.partition_by, "partitioning"),
         };
-        let partitions = fields.iter().map(|field| partition_column(field, &schema));
+        let partitions = fields.iter().map(|field| partition_column(field, &schema, whose));
         let partitions = partitions.collect::<Result<Vec<_>>>().context(|| &self.root)?;
         let names: Vec<_> = partitions.iter().map(|column| column.name.clone()).collect();
         if !starts_anew && names != existing {
@@ -95,8 +99,15 @@ impl HiveFolder {
         if let HiveMode::ReplaceWhere(predicate) = &options.mode {
             replace::bind(predicate, &schema, &partitions)?;
         }
+        // Other readers take two spellings of one name for two columns.
+        let kept = if starts_anew { &[] } else { &found.files[..] };
+        let spell = |name: &String| {
+            let theirs = kept.iter().find_map(|file| spelling_in(&file.path, name));
+            theirs.map_or_else(|| spell_name(name), str::to_owned)
+        };
+        let columns = names.iter().map(spell).collect();
         // An unpartitioned folder keeps its schema in a file with no rows.
-        let naming = Naming::Hive { even_if_empty: starts_anew };
+        let naming = Naming::Hive { columns, even_if_empty: starts_anew };
         let writer = PartitionedWriter::with_naming(&self.root, spec, &options.resources, naming)?;
         writer.outputs.create_root()?;
         let _alive = staging::sign_of_life(&self.root).await?;
@@ -104,13 +115,13 @@ impl HiveFolder {
     }
 }
 
-fn partition_column(field: &PartitionField, schema: &Schema) -> Result<Recorded> {
+fn partition_column(field: &PartitionField, schema: &Schema, whose: &str) -> Result<Recorded> {
     if field.transform != Transform::Identity {
         return Err(Error::unsupported(format!(
             "partitioning by `{field}` needs --format iceberg"
         )));
     }
-    let source = field.source.resolve_in(schema).context(|| "partitioning")?;
+    let source = field.source.resolve_in(schema).context(|| whose)?;
     let (position, name) = (schema.index_of(source.root())?, source.root().to_owned());
     match value_type(schema.field(position).data_type()) {
         other @ (DataType::BinaryView | DataType::FixedSizeBinary(_)) => {

@@ -51,7 +51,7 @@ impl Engine {
         resources: &Resources,
     ) -> Result<Self> {
         let schema = spec.mapping.schema().clone();
-        let partitioner = Partitioner::new(&spec)?;
+        let partitioner = Partitioner::new(&spec, &naming)?;
         let no_rows = RecordBatch::new_empty(schema.clone());
         spec.constraints.iter().try_for_each(|constraint| constraint.enforce(&no_rows))?;
 

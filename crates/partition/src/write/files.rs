@@ -119,7 +119,7 @@ impl Files {
     pub fn finish(mut self) -> Result<Vec<DataFile>> {
         let needs_file = matches!(
             self.template.naming,
-            Naming::Single(..) | Naming::Hive { even_if_empty: true }
+            Naming::Single(..) | Naming::Hive { even_if_empty: true, .. }
         );
         if let [only] = &mut self.partitions[..]
             && needs_file

@@ -12,7 +12,11 @@ pub(crate) enum Naming {
     /// Uniquely. The log holds the partition values, so long folder names are cut short.
     Table,
     /// Uniquely and as staged, in folders whose names are all that holds the partition values.
-    Hive { even_if_empty: bool },
+    Hive {
+        /// The partition columns, as those names spell them.
+        columns: Vec<String>,
+        even_if_empty: bool,
+    },
     /// There is exactly one, with this name.
     Single(String, Publish),
 }

@@ -5,8 +5,8 @@ use arrow_row::{RowConverter, SortField};
 use foldhash::HashMap;
 use lakebed_core::{Context, Error, Result, Scalar};
 
-use super::WriteSpec;
-use crate::hive::folder_name;
+use super::{Naming, WriteSpec};
+use crate::hive::{escape, folder_name};
 use crate::{PartitionField, Transform};
 
 /// More than this is a mistake, such as partitioning by a key, and would not fit in memory.
@@ -30,18 +30,19 @@ pub(super) struct NewPartition {
 
 impl Partitioner {
     /// Gives `None` for an unpartitioned table.
-    pub fn new(spec: &WriteSpec) -> Result<Option<Self>> {
+    pub fn new(spec: &WriteSpec, naming: &Naming) -> Result<Option<Self>> {
         let (mut fields, mut types) = (Vec::<(PartitionField, String)>::new(), Vec::new());
-        for field in &spec.partitioning {
+        for (at, field) in spec.partitioning.iter().enumerate() {
             if fields.iter().any(|(other, _)| other.name == field.name) {
                 return Err(Error::invalid_input(format!("cannot partition by `{field}` twice")));
             }
             types.push(SortField::new(field.result_type(spec.mapping.schema())?));
-            let name = match field.transform {
-                Transform::Identity if field.source.to_string() == field.name => {
-                    spec.mapping.physical_path(&field.source)?.to_string()
+            let name = match (naming, field.transform) {
+                (Naming::Hive { columns, .. }, _) => columns[at].clone(),
+                (_, Transform::Identity) if field.source.to_string() == field.name => {
+                    escape(spec.mapping.physical_path(&field.source)?.to_string().as_bytes())
                 }
-                _ => field.name.clone(),
+                _ => escape(field.name.as_bytes()),
             };
             fields.push((field.clone(), name));
         }

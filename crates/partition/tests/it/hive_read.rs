@@ -29,6 +29,7 @@ async fn names_are_split_first_and_decoded_once() {
 #[tokio::test]
 async fn types_are_inferred_without_loss_and_without_the_nulls() {
     let micros = DataType::Timestamp(TimeUnit::Microsecond, None);
+    let instant = DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()));
     for (values, data_type) in [
         (["01", "-12"], DataType::Int64),
         (["7", "NULL"], DataType::Int64),
@@ -36,6 +37,7 @@ async fn types_are_inferred_without_loss_and_without_the_nulls() {
         (["true", "false"], DataType::Boolean),
         (["2024-02-29", "1969-12-31"], DataType::Date32),
         (["2024-02-29 10%3A00%3A00", "2024-02-29 10%3A00%3A00.000001"], micros),
+        (["2024-02-29 10%3A00%3A00Z", "2024-02-29 10%3A00%3A00.5%2B02"], instant),
         (["01234", "99999"], DataType::Utf8View),
         (["01", "1"], DataType::Utf8View),
         (["1.10", "1.2"], DataType::Utf8View),

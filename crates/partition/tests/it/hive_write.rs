@@ -57,6 +57,22 @@ async fn partition_values_come_back_exactly_and_never_leave_the_root() {
 }
 
 #[tokio::test]
+async fn a_columns_name_is_escaped_sparingly_or_as_the_folder_has_it() {
+    let rows = |name| batch([(name, longs([1])), ("id", longs([2]))]);
+    for (name, folder) in [("é b", "é b=1"), (".p", "%2Ep=1"), ("a/b=%", "a%2Fb%3D%25=1")] {
+        let (_folder, root) = temporary();
+        let options = HiveWriteOptions::default().partition_by([PartitionField::identity(name)]);
+        write_hive(&root, &rows(name), options).await.unwrap();
+        assert_eq!(root.list().await.unwrap().folders, [folder]);
+        assert_eq!(HiveFolder::new(&root).schema().await.unwrap(), rows(name).schema());
+    }
+    let root = Location::memory();
+    put(&root, "a%20b=0/theirs.parquet", &batch([("id", longs([0]))])).await;
+    write_hive(&root, &rows("a b"), HiveWriteOptions::default()).await.unwrap();
+    assert_eq!(root.list().await.unwrap().folders, ["a%20b=0", "a%20b=1"]);
+}
+
+#[tokio::test]
 async fn each_mode_replaces_its_files_and_no_others() {
     let (_folder, local) = temporary();
     for root in [local, Location::memory()] {
@@ -109,6 +125,7 @@ async fn a_refused_write_leaves_the_folder_as_it_was() {
     let extra = batch([("p", longs([1])), ("extra", longs([9]))]);
     for (new, options, message) in [
         (extra.clone(), append(), "--evolve-schema"),
+        (batch([("id", longs([1]))]), append().mode(HiveMode::Overwrite), "--partition-by"),
         (batch([("id", strings(["a"]))]), append(), "but string in the new rows"),
         (
             rows(&[(2, 2)]),
