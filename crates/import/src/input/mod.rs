@@ -10,7 +10,9 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use lakebed_core::{Context, Error, ErrorKind, Result};
+use arrow_schema::SchemaRef;
+use lakebed::partition::ParquetFile;
+use lakebed_core::{Context, Error, ErrorKind, Limits, Result};
 
 pub(crate) use self::partition::Folder;
 use self::partition::Partition;
@@ -113,6 +115,15 @@ impl Input {
             }
         };
         open().context(|| &self.name)
+    }
+
+    /// The columns of a Parquet file on an object store, from its footer alone.
+    pub fn remote_schema(&self, limits: Limits) -> Result<Option<SchemaRef>> {
+        let Store::Remote(Object { location, runtime, .. }) = &self.store else { return Ok(None) };
+        if self.format != InputFormat::Parquet || !self.name.ends_with(".parquet") {
+            return Ok(None);
+        }
+        Ok(Some(runtime.block_on(ParquetFile::open_with(location, limits))?.schema().clone()))
     }
 
     /// The bytes, and whether they had to be decompressed.

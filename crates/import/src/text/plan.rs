@@ -9,7 +9,7 @@ use lakebed_core::{Error, Result};
 use super::profile::{Evidence, FEW_STRAYS, Fields, Profile, Witness};
 use crate::names::Names;
 use crate::values::class::{Hint, fits};
-use crate::values::number;
+use crate::values::{number, temporal};
 use crate::{DateOrder, DecimalMark, ReadOptions};
 
 /// Where a column's type comes from, which decides what its cells may be.
@@ -235,9 +235,9 @@ impl<'a> Planner<'a> {
 
     /// Points out the odd value, such as a totals row, that keeps a column from having a type.
     fn explain_text(&mut self, path: &str, profile: &Profile) {
-        let is_price = |value: &&Witness| profile.typed == 0 && number::is_price(&value.text);
-        if let Some(value) = profile.first_stray.as_deref().filter(is_price) {
-            let way_out = format!("--types '{path}:double' drops the currency sign");
+        if let Some(value) = profile.first_stray.as_ref().filter(|_| profile.typed == 0)
+            && let Some(way_out) = way_out(path, &value.text)
+        {
             self.notes.push(format!(
                 "{}: column `{path}` is text because of {value}; {way_out}",
                 value.place
@@ -346,6 +346,15 @@ fn rename(profiles: Fields, known: &Names) -> Fields {
         );
     }
     renamed
+}
+
+/// The flag that would give a type to a column of values like `text`.
+fn way_out(path: &str, text: &str) -> Option<String> {
+    if number::is_price(text) {
+        return Some(format!("--types '{path}:double' drops the currency sign"));
+    }
+    let pattern = temporal::short_year_pattern(text)?;
+    Some(format!("two-digit years need a --date-format, such as '{pattern}'"))
 }
 
 fn ambiguous(path: &str, value: &Witness, cause: &str, flags: &str) -> Error {

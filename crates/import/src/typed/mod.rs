@@ -53,7 +53,10 @@ enum Origin {
 
 impl Typed {
     pub fn file(input: Input, options: &ReadOptions) -> Result<Self> {
-        let (own, _) = open(&input, options)?;
+        let own = match input.remote_schema(options.limits)? {
+            Some(schema) => schema,
+            None => open(&input, options)?.0,
+        };
         let names = Names::of(own.fields());
         let folders = input.partition.iter().filter(|folder| names.find(&folder.name).is_none());
         let (fields, folder_values) = folders
@@ -75,6 +78,11 @@ impl Typed {
 
     pub async fn table(target: Target, options: &ReadOptions) -> Result<Self> {
         let name = target.to_string().into();
+        // Read as a number first, `month=01` would become the text `1`.
+        let texts = options.types.iter().filter(|(_, data_type)| data_type.is_string());
+        let target = texts.fold(target, |target, (name, data_type)| {
+            target.with_partition_type(name.as_str(), data_type.clone())
+        });
         let table = Table::open(target.with_limits(options.limits)).await?;
         let own = table.schema().await?;
         let schema = declare(&own, Vec::new(), options);

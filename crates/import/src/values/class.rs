@@ -114,7 +114,8 @@ impl Class {
 
     fn of_plain(plain: Plain) -> Self {
         let fits = fits::under_both(number_fits(plain));
-        Self { fits, width: [plain.width(); 2], ..Self::default() }
+        let doubtful = plain.is_plus_integer();
+        Self { fits, doubtful, width: [plain.width(); 2], ..Self::default() }
     }
 
     fn of_number(text: &str, style: Style) -> Option<Self> {
@@ -150,7 +151,7 @@ impl Class {
             let plain = Plain::parse(&spelling.text)?;
             class.fits |= fits::under(mark, number_fits(plain));
             class.width[mark as usize] = plain.width();
-            class.doubtful |= spelling.doubtful;
+            class.doubtful |= spelling.doubtful || plain.is_plus_integer();
         }
         Some(class)
     }

@@ -6,6 +6,9 @@ use arrow_array::ArrowNativeTypeOp;
 
 use crate::DecimalMark;
 
+/// The fewest digits of an international phone number.
+const PHONE_DIGITS: usize = 7;
+
 /// A number as programs write it: `-12.5e3`.
 #[derive(Clone, Copy)]
 pub(crate) struct Plain<'a> {
@@ -81,13 +84,20 @@ impl<'a> Plain<'a> {
         self.fraction.is_none() && self.exponent.is_none()
     }
 
-    /// Whether a number would lose part of what is written: `01234`, `+44`, or an integer too
-    /// long for 64 bits. Such a text is a code.
+    /// Whether a number would lose part of what is written: `01234`, `+4930123`, or an integer
+    /// too long for 64 bits. Such a text is a code.
     #[inline]
     pub fn is_code(&self) -> bool {
         let too_long = || self.whole.len() > 18 && self.unscaled::<i64>(0).is_none();
         matches!(self.whole, [b'0', _, ..])
-            || self.is_integer() && (self.text.starts_with('+') || too_long())
+            || self.is_plus_integer() && self.whole.len() >= PHONE_DIGITS
+            || self.is_integer() && too_long()
+    }
+
+    /// Whether it is like `+44`, which may be a gain or a dialling code.
+    #[inline]
+    pub fn is_plus_integer(&self) -> bool {
+        self.is_integer() && self.text.starts_with('+')
     }
 
     /// Whether the last three digits could be thousands after a point, as in `1.234`.

@@ -98,6 +98,15 @@ pub(crate) fn by_pattern(text: &str, pattern: &str) -> Option<Moment> {
     })
 }
 
+/// A pattern that reads the date that starts `text`, if its year has two digits.
+pub(crate) fn short_year_pattern(text: &str) -> Option<&'static str> {
+    let date = text.split(' ').next().filter(|date| date.len() > 5)?;
+    let patterns = ["%d/%m/%y", "%m/%d/%y", "%d-%m-%y", "%d-%b-%y", "%d.%m.%y"];
+    // `1.2.10` is a release number.
+    let is_padded = |pattern: &&str| !pattern.contains('.') || date.len() == 8;
+    patterns.into_iter().filter(is_padded).find(|pattern| by_pattern(date, pattern).is_some())
+}
+
 enum Date {
     Known(i64, u32, u32),
     YearLast { first: u32, second: u32, year: i64, dotted: bool },

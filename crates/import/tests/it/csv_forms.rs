@@ -93,6 +93,28 @@ fn a_title_above_the_header() {
 }
 
 #[test]
+fn a_title_with_as_many_cells_as_the_header() {
+    for title in ["Orders, March\n\n", "Orders, March, final\n"] {
+        let read = csv(format!("{title}id,city\n1,Oslo\n2,Lima\n"));
+        assert_eq!(read.types(), "id bigint, city string", "{title}");
+        assert_eq!(read.rows(), ["1|Oslo", "2|Lima"]);
+    }
+    assert_eq!(csv("March orders\n\nid\n1\n2\n").rows(), ["1", "2"]);
+}
+
+#[test]
+fn rows_of_data_are_not_taken_for_a_title() {
+    let read = csv(",name,score\nr1,Ann,NA\nr2,Bob,5\n");
+    assert_eq!(read.types(), "column_1 string, name string, score bigint");
+    assert_eq!(read.rows(), ["r1|Ann|∅", "r2|Bob|5"]);
+    assert_eq!(csv("name,score\n\nAnn,NA\nBob,5\nCy,6\n").rows(), ["Ann|∅", "Bob|5", "Cy|6"]);
+    assert_eq!(csv("k,v\n\na,x\nb,5\nc,6\n").rows(), ["a|x", "b|5", "c|6"]);
+    assert_eq!(csv("zip code\n\n01234\n12345\n23456\n").rows(), ["01234", "12345", "23456"]);
+    let ragged = "name,city\nAnn,Paris\n\nBob,Rome,Italy\n";
+    assert_fails(crate::common::read("in.csv", ragged), &["line 4", "expected 2 columns"]);
+}
+
+#[test]
 fn empty_rows_and_columns() {
     assert_clean(format!("\n\n{}\n", CLEAN.replace('\n', "\n\n")));
     assert_clean(CLEAN.replace('\n', "\n,,,,\n  \n"));

@@ -28,6 +28,8 @@ fn codes_stay_text() {
     assert_text(&["12345", "01234"]);
     assert_text(&["1", "9223372036854775808"]);
     assert_text(&["+441234567", "+15551234"]);
+    assert_text(&["+44", "+1"]);
+    assert_text(&["5551234", "+4930123"]);
     assert_text(&["192.168.100.200"]);
     assert_text(&["555 123 456"]);
     assert_text(&["1.2.3", "2024.1.5"]);
@@ -44,6 +46,27 @@ fn numbers_keep_every_digit() {
     assert_column(&["0.30000000000000004"], "double", &["0.30000000000000004"]);
     assert_column(&["9007199254740993", "0.5"], "decimal(38,1)", &["9007199254740993.0", "0.5"]);
     assert_column(&["12345678901234567.89"], "decimal(38,2)", &["12345678901234567.89"]);
+}
+
+#[test]
+fn a_plus_is_a_sign_beside_other_numbers() {
+    assert_column(&["+5", "-7", "0"], "bigint", &["5", "-7", "0"]);
+    assert_column(&["+5", "+0.5"], "double", &["5.0", "0.5"]);
+}
+
+#[test]
+fn two_digit_years_stay_text_and_name_the_flag() {
+    for (date, pattern) in
+        [("3/14/26", "%m/%d/%y"), ("14-Mar-26", "%d-%b-%y"), ("14.03.26", "%d.%m.%y")]
+    {
+        let text = format!("d\n{date}\n");
+        let read = csv(&text);
+        assert_eq!(read.rows(), [date]);
+        assert!(read.notes[0].ends_with(&format!("--date-format, such as '{pattern}'")));
+        let options = ReadOptions::default().date_format(pattern).unwrap();
+        assert_eq!(read_with("in.csv", text, options).unwrap().rows(), ["2026-03-14"]);
+    }
+    assert!(csv("release\n1.2.10\n").notes.is_empty());
 }
 
 #[test]

@@ -117,7 +117,7 @@ const WITH_COMMAS: &str = "|1,234|1,5|March 3, 2026";
 
 fn tricky_text(more: &str) -> impl Strategy<Value = Option<String>> + use<> {
     let words =
-        format!(r"1|1\.5|007|true|NA|null|NaN|\\N|\\x00|2026-03-14|03/04/2026|# a|sep=;{more}");
+        format!(r"1|\+1|1\.5|007|true|NA|null|NaN|\\N|\\x00|2026-03-14|03/04/2026|# a|sep=;{more}");
     let text = proptest::string::string_regex(&format!(
         "{words}|[a1\",;|\t\r\n \u{a0}\u{feff}{{\\[]{{0,4}}"
     ));

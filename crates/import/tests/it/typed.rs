@@ -121,7 +121,10 @@ fn partition_folders_become_columns() {
         assert_eq!(read.types(), "id int, zip string, n bigint, code string");
         assert_eq!(read.rows(), ["1|12345|1|01", "1|12345|2|2"]);
     }
-    assert_eq!(read_path(folder.path("parquet")).unwrap().batch.num_columns(), 4);
+    assert_eq!(read_path(folder.path("parquet")).unwrap().rows(), ["1|12345|1|1", "1|12345|2|2"]);
+    let as_text = ReadOptions::default().types("code:string").unwrap();
+    let read = read_paths(&[folder.path("parquet")], &Schema::empty(), as_text).unwrap();
+    assert_eq!(read.rows(), ["1|12345|1|01", "1|12345|2|2"]);
 }
 
 #[test]
