@@ -9,12 +9,17 @@ mod tables;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use lakebed::core::Context;
 use lakebed::iceberg::catalog::SqliteCatalog;
 use lakebed::{Error, Result};
 use tokio::net::TcpListener;
+use tokio::sync::oneshot;
+
+/// A client that stops in the middle of a request must not keep the server from ending.
+const GRACE: Duration = Duration::from_secs(5);
 
 /// How a [`Server`] listens.
 #[derive(Clone)]
@@ -83,11 +88,21 @@ impl Server {
         format!("http://{}", self.address)
     }
 
-    /// Answers requests until `shutdown` completes, then finishes those that are under way.
+    /// Answers requests until `shutdown` completes, then gives those that are under way five
+    /// seconds to finish.
     ///
     /// # Errors
     /// `Storage` if the listener fails.
-    pub async fn run(self, shutdown: impl Future<Output = ()> + Send + 'static) -> Result<()> {
-        Ok(axum::serve(self.listener, self.router).with_graceful_shutdown(shutdown).await?)
+    pub async fn run(self, shutdown: impl Future<Output = ()>) -> Result<()> {
+        let (running, stopped) = oneshot::channel::<()>();
+        let serve = axum::serve(self.listener, self.router);
+        let serve = serve.with_graceful_shutdown(async { _ = stopped.await });
+        let serving = tokio::spawn(serve.into_future());
+        shutdown.await;
+        drop(running);
+        match tokio::time::timeout(GRACE, serving).await {
+            Ok(served) => Ok(served.map_err(Error::storage)??),
+            Err(_) => Ok(()),
+        }
     }
 }

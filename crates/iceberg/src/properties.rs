@@ -4,6 +4,7 @@ use lakebed_avro::Codec;
 use lakebed_core::{ColumnPath, Error, Result};
 use lakebed_partition::parquet::{ColumnOptions, Compression, WriteOptions};
 
+use crate::read::parse_name_mapping;
 use crate::spec::Properties;
 
 pub(crate) const FORMAT_VERSION: &str = "format-version";
@@ -62,6 +63,8 @@ pub(crate) fn check(key: &str, value: &str) -> Result<()> {
             value.parse::<Compression>().is_ok(),
             "uncompressed, snappy, gzip, zstd, lz4 or brotli",
         ),
+        PARQUET_LEVEL => (value.parse::<i32>().is_ok(), "a whole number"),
+        NAME_MAPPING => (parse_name_mapping(value).is_ok(), "a name mapping in JSON"),
         METADATA_CODEC => (is_one_of(["none", "gzip"]), "none or gzip"),
         AVRO_CODEC => (codec(value).is_some(), "uncompressed, snappy, gzip or zstd"),
         _ if key == MERGE_MANIFESTS || key.starts_with(BLOOM_FILTER) => {

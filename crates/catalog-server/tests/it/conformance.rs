@@ -38,7 +38,7 @@ on_both! {
     a_failed_requirement_changes_nothing,
     concurrent_commits_all_land,
     names_stay_text,
-    a_new_table_avoids_a_renamed_ones_folder,
+    a_new_table_avoids_the_folders_of_others,
 }
 
 fn namespace(text: &str) -> Namespace {
@@ -179,10 +179,16 @@ async fn names_stay_text(catalog: &dyn Catalog, site: &Site) {
     }
 }
 
-async fn a_new_table_avoids_a_renamed_ones_folder(catalog: &dyn Catalog, _: &Site) {
+async fn a_new_table_avoids_the_folders_of_others(catalog: &dyn Catalog, site: &Site) {
     make_namespace(catalog, "n").await;
     let first = catalog.create_table(&name("n.t"), &new_table()).await.unwrap();
     catalog.rename_table(&name("n.t"), &name("n.backup")).await.unwrap();
     let second = catalog.create_table(&name("n.t"), &new_table()).await.unwrap();
-    assert_ne!(first.root, second.root);
+    assert_eq!([first.root.name(), second.root.name()], ["t", "t-2"]);
+
+    catalog.commit_table(&name("n.t"), &set("k", "v")).await.unwrap();
+    catalog.drop_table(&name("n.t")).await.unwrap();
+    std::fs::create_dir_all(site.path("warehouse/n/t-3/_delta_log")).unwrap();
+    std::fs::write(site.path("warehouse/n/t-3/_delta_log/0.json"), "").unwrap();
+    assert_eq!(catalog.create_table(&name("n.t"), &new_table()).await.unwrap().root.name(), "t-4");
 }

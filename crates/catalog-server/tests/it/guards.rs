@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use lakebed::iceberg::catalog::{Catalog, CatalogOptions, Commit, NewTable};
+use lakebed::iceberg::catalog::{Catalog, CatalogOptions, Commit, NewTable, connect};
 use lakebed_catalog_server::{Server, ServerOptions};
 use serde_json::{Value, json};
 
@@ -179,4 +179,17 @@ async fn tables_outside_the_warehouse_are_neither_read_nor_purged() {
         http.ok("DELETE namespaces/n/tables/t?purgeRequested=true", Value::Null).await;
     }
     assert_eq!(files(&site.path("outside")).await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_stalled_client_does_not_keep_the_server_from_ending() {
+    let site = Site::new();
+    let options = ServerOptions::default().listen(([127, 0, 0, 1], 0).into());
+    let server = Server::bind(site.catalog(), options).await.unwrap();
+    let url = server.url();
+    let mut stalled = TcpStream::connect(url.trim_start_matches("http://")).unwrap();
+    stalled.write_all(b"GET /v1/con").unwrap();
+    // Once a later client has its answer, the server is reading the first one's request.
+    let answered = async { drop(connect(&url, CatalogOptions::default()).await.unwrap()) };
+    server.run(answered).await.unwrap();
 }

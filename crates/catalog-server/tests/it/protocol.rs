@@ -57,8 +57,13 @@ async fn errors_have_the_type_that_clients_act_on() {
         ("POST namespaces", json!({ "namespace": "n" }), bad),
         ("POST namespaces/n/tables", json!({ "name": "c" }), bad),
         ("POST namespaces/n/tables", later_version, bad),
+        ("POST namespaces/n/tables/a", json!({ "changes": [] }), bad),
         ("POST namespaces/n/tables/a", json!({ "updates": [{ "action": "explode" }] }), bad),
-        ("POST namespaces/n/tables/a", json!({ "requirements": [{ "type": "assert-luck" }] }), bad),
+        (
+            "POST namespaces/n/tables/a",
+            json!({ "requirements": [{ "type": "assert-luck" }], "updates": [] }),
+            bad,
+        ),
         (
             "POST namespaces/n/tables/a",
             json!({ "updates": [{ "action": "set-current-schema", "schema-id": 5 }] }),
@@ -186,4 +191,15 @@ async fn a_purge_deletes_only_what_is_the_tables_alone() {
         assert_eq!(files(&site.path("warehouse/n").join(table)).await.len(), left, "{table}");
     }
     assert_eq!(files(&site.path("warehouse/n/own")).await, ["notes.txt"]);
+}
+
+#[tokio::test]
+async fn what_a_new_table_leaves_open_may_be_null() {
+    let site = Site::new();
+    let mut table = definition("t");
+    let field = json!({ "source-id": 1, "field-id": null, "name": "id", "transform": "identity" });
+    table["partition-spec"] = json!({ "spec-id": null, "fields": [field] });
+    (table["properties"], table["location"], table["write-order"]) = (NONE, NONE, NONE);
+    let reply = with_tables(&site, &[]).await.ok("POST namespaces/n/tables", table).await;
+    assert_eq!(reply["metadata"]["partition-specs"][0]["fields"][0]["field-id"], 1000);
 }

@@ -54,7 +54,7 @@ impl TableMetadata {
         let mut next =
             Next { table: self, schema: None, spec: None, order: None, snapshots: Vec::new() };
         updates.iter().try_for_each(|update| next.apply(update.clone()))?;
-        let Next { mut table, snapshots, .. } = next;
+        let Next { mut table, spec, snapshots, .. } = next;
 
         table.last_updated_ms = time;
         if let Some(snapshot) = table.current_snapshot().filter(|it| Some(it.snapshot_id) != head) {
@@ -76,6 +76,10 @@ impl TableMetadata {
             table.sort_orders.push(SortOrder::default());
         }
         table.check().map_err(Error::invalid_input)?;
+        // What other engines wrote earlier is taken as it is.
+        if spec == Some(table.default_spec_id) {
+            table.spec(table.default_spec_id)?.check(table.schema(table.current_schema_id)?)?;
+        }
         table.check_sources().map(|()| table)
     }
 
@@ -240,6 +244,9 @@ fn add_snapshot(table: &mut TableMetadata, snapshot: Snapshot) -> Result<()> {
     let id = snapshot.snapshot_id;
     let stale =
         |what| Error::conflict(format!("another commit has taken the {what} of snapshot {id}"));
+    if id == -1 {
+        return Err(Error::invalid_input("the id -1 stands for no snapshot"));
+    }
     if table.snapshot(id).is_some() {
         return Err(stale("id"));
     }

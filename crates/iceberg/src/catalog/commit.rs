@@ -18,7 +18,6 @@ pub struct Commit {
     #[serde(default)]
     pub requirements: Vec<Requirement>,
     /// What changes, in order.
-    #[serde(default)]
     pub updates: Vec<Update>,
 }
 

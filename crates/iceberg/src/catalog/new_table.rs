@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Commit, Requirement, Update};
 use crate::properties::FORMAT_VERSION;
-use crate::spec::{PartitionSpec, Properties, Schema, SortOrder, TableMetadata};
+use crate::spec::{PartitionSpec, Properties, Schema, SortOrder, TableMetadata, or_default};
 
 /// A table's definition. Its JSON is the REST protocol's `CreateTableRequest`, less `name` and
 /// `stage-create`.
@@ -24,7 +24,7 @@ pub struct NewTable {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub write_order: Option<SortOrder>,
     /// The properties. `format-version`, 2 by default, is taken out of them.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub properties: Properties,
 }
 

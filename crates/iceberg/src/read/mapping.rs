@@ -30,9 +30,8 @@ struct Mapped {
     fields: Option<Vec<Mapped>>,
 }
 
-/// The names that fields have in files without ids, if the table says.
-fn name_mapping(table: &TableMetadata) -> Result<Option<HashMap<i32, Vec<String>>>> {
-    let Some(json) = table.properties.get(properties::NAME_MAPPING) else { return Ok(None) };
+/// The names that fields have in files without ids.
+pub(crate) fn parse_name_mapping(json: &str) -> Result<HashMap<i32, Vec<String>>> {
     let parsed = serde_json::from_str(json).map_err(Error::corrupt);
     let mut pending: Vec<Mapped> = parsed.context(|| properties::NAME_MAPPING)?;
     let mut names = HashMap::default();
@@ -40,7 +39,7 @@ fn name_mapping(table: &TableMetadata) -> Result<Option<HashMap<i32, Vec<String>
         names.extend(field.field_id.zip(Some(field.names)));
         pending.extend(field.fields.into_iter().flatten());
     }
-    Ok(Some(names))
+    Ok(names)
 }
 
 /// `fields` as new files hold them: under their names and ids.
@@ -64,7 +63,8 @@ fn with_names(
 
 /// `fields` as any file of the table gives them: by id, else by name mapping, else by default.
 pub(super) fn for_reading(table: &TableMetadata, fields: &[Field]) -> Result<ColumnMapping> {
-    with_defaults(with_names(fields, name_mapping(table)?.as_ref())?, fields, &[])
+    let names = table.properties.get(properties::NAME_MAPPING).map(|json| parse_name_mapping(json));
+    with_defaults(with_names(fields, names.transpose()?.as_ref())?, fields, &[])
 }
 
 fn with_defaults(

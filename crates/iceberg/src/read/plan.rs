@@ -125,7 +125,8 @@ impl<'a> Tasks<'a> {
     fn readable(&self, entry: &Entry) -> Result<String> {
         let is_vector = entry.is_vector() && entry.content == Content::PositionDeletes;
         let why = match &*entry.format {
-            _ if entry.key_metadata.is_some() => "is encrypted".into(),
+            // A Parquet file says for itself whether it is encrypted, and some with a key are not.
+            _ if is_vector && entry.key_metadata.is_some() => "is encrypted".into(),
             format if format == PARQUET || is_vector => {
                 return Ok(self.table.paths.relative(&entry.path));
             }

@@ -190,3 +190,10 @@ impl Serialize for TableMetadata {
         object.end()
     }
 }
+
+/// Reads a null as if the key were absent. Some clients spell what they leave open that way.
+pub(crate) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    from: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(from).map(Option::unwrap_or_default)
+}

@@ -1,7 +1,13 @@
 //! Partition specs and sort orders.
 
+use std::collections::HashSet;
+
+use lakebed_core::{Context, Error, Result};
 use lakebed_partition::Transform;
 use serde::{Deserialize, Serialize};
+
+use super::{Schema, or_default};
+use crate::arrow;
 
 pub(crate) const FIRST_PARTITION_ID: i32 = 1000;
 
@@ -11,7 +17,7 @@ pub(crate) const FIRST_PARTITION_ID: i32 = 1000;
 #[non_exhaustive]
 pub struct PartitionSpec {
     /// Its number among the table's specs.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub spec_id: i32,
     /// The parts of a file's partition tuple.
     pub fields: Vec<PartitionField>,
@@ -29,7 +35,7 @@ pub struct PartitionField {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source_ids: Option<Vec<i32>>,
     /// The id of the value in manifests; 0 until one is assigned.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub field_id: i32,
     /// The name of the value.
     pub name: String,
@@ -43,7 +49,7 @@ pub struct PartitionField {
 #[non_exhaustive]
 pub struct SortOrder {
     /// Its number among the table's orders; 0 for the one with no fields.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub order_id: i32,
     /// The keys, most significant first.
     pub fields: Vec<SortField>,
@@ -101,6 +107,26 @@ impl PartitionSpec {
                 field.field_id = first.saturating_add(offset as i32);
             }
         }
+    }
+
+    /// Checks that the fields can be told apart, and that each known transform suits its column.
+    pub(crate) fn check(&self, schema: &Schema) -> Result<()> {
+        let (mut ids, mut names) = (HashSet::new(), HashSet::new());
+        let columns = arrow::schema(&schema.fields);
+        for field in &self.fields {
+            let what = || format!("partition field `{}`", field.name);
+            if !ids.insert(field.field_id) || !names.insert(&field.name) {
+                return Err(Error::invalid_input("its name or its id is taken")).context(what);
+            }
+            if let Some((source, transform)) = field.known()
+                && transform != Transform::Void
+                && let Some((path, _)) = schema.find(source)
+            {
+                let partition = lakebed_partition::PartitionField::new(path, transform);
+                partition.result_type(&columns).map_err(Error::invalid_input).context(what)?;
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn highest_id(&self) -> i32 {

@@ -15,5 +15,6 @@ pub use schema::Schema;
 pub use snapshot::{MAIN, RefKind, Snapshot, SnapshotLogEntry, SnapshotRef};
 pub use types::{Field, Type};
 
+pub(crate) use json::or_default;
 pub(crate) use layout::FIRST_PARTITION_ID;
 pub(crate) use metadata::check_version;

@@ -95,8 +95,8 @@ impl Draft {
     }
 
     fn convert(&self, name: &str, data_type: &DataType) -> Result<Field> {
-        let field =
-            from_arrow(&ArrowField::new(name, data_type.clone(), true), self.format_version)?;
+        // A type that is asked for by name is never coarsened: an earlier version refuses it.
+        let field = from_arrow(&ArrowField::new(name, data_type.clone(), true), 3)?;
         // A bare type cannot say that it is a UUID, and 16 bytes nearly always are.
         Ok(if field.field_type == Type::Fixed(16) {
             Field { field_type: Type::Uuid, ..field }
@@ -208,7 +208,7 @@ impl Draft {
         if !self.may_promote(id, &field_type, &wider) {
             return Err(Error::invalid_input(format!(
                 "column `{name}` cannot be widened from {field_type} to {wider}; Iceberg allows int to long, float to \
-                 double, more digits in a decimal and, in format version 3, date to timestamp without a zone"
+                 double, more digits in a decimal and, in format version 3, date to timestamp_ntz"
             )));
         }
         number(wider.children_mut(), &mut self.last_column_id)?;

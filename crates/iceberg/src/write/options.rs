@@ -43,7 +43,8 @@ impl WriteOptions {
         Self { evolve_schema, ..self }
     }
 
-    /// Gives the table the incoming schema in place of its own. It needs [`Mode::Overwrite`].
+    /// Gives the table the incoming schema in place of its own. It needs [`Mode::Overwrite`] and
+    /// the branch `main`.
     pub fn replace_schema(self, replace_schema: bool) -> Self {
         Self { replace_schema, ..self }
     }

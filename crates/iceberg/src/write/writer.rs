@@ -9,6 +9,7 @@ use lakebed_partition::PartitionedWriter;
 
 use super::draft::Draft;
 use super::layout::parse_sort_keys;
+use crate::spec::MAIN;
 use crate::transaction::{Read, Transaction};
 use crate::{Committed, Mode, Table, WriteOptions};
 
@@ -79,9 +80,15 @@ impl Table {
     pub async fn writer(&self, incoming: &Schema, options: WriteOptions) -> Result<Writer> {
         self.check_alterable()?;
         let overwrites = matches!(options.mode, Mode::Overwrite);
+        let branch = options.branch.as_deref().or(self.branch.as_deref());
         let mut draft = Draft::of(&self.metadata)?;
         options.properties.iter().try_for_each(|(key, value)| draft.set(key, value))?;
         match (options.replace_schema, options.evolve_schema) {
+            (true, _) if branch != Some(MAIN) => {
+                return Err(Error::invalid_input(
+                    "all branches share one schema, so only a write to `main` can replace it",
+                ));
+            }
             (true, _) if overwrites => {
                 draft.replace_schema(incoming)?;
                 draft.carry_layout(self.fields()?)?;

@@ -1,6 +1,7 @@
 //! Time travel, tags, branches and restoring.
 
-use lakebed_iceberg::{At, ErrorKind, Table, WriteOptions};
+use lakebed_iceberg::{At, ErrorKind, Mode, Table, WriteOptions};
+use serde_json::json;
 
 use crate::common::*;
 
@@ -93,4 +94,16 @@ async fn a_restore_is_a_new_snapshot_with_the_old_rows_deletes_and_schema() {
         (&*rows(&table).await, &*rows(&table.at(At::Version(undone)).unwrap()).await),
         ("2,a 3,b", "")
     );
+}
+
+#[tokio::test]
+async fn a_branch_cannot_replace_the_schema_that_main_has_too() {
+    let mut table = table(&[]).await;
+    table.append(ids("a", [1])).await.unwrap();
+    alter(&mut table, |it| it.branch("audit", At::Latest)).await.unwrap();
+    let replace = WriteOptions::default().mode(Mode::Overwrite).replace_schema(true);
+    let other = || [batch("x:int", json!([[1]]))];
+    fails(table.write(other(), replace.clone().branch("audit")).await, "share one schema");
+    fails(table.at(named("audit")).unwrap().write(other(), replace).await, "share one schema");
+    assert_eq!(reread(&table).await.unwrap(), "1,a");
 }

@@ -84,8 +84,16 @@ async fn an_update_that_would_break_the_table_is_invalid() {
     let schema = |fields: Value| json!({ "action": "add-schema", "schema": { "type": "struct", "fields": fields } });
     let field = |id, name, it| json!({ "id": id, "name": name, "type": it, "required": false });
     let make_current = json!({ "action": "set-current-schema", "schema-id": -1 });
+    let partition_by = |transforms: &[&str]| {
+        let field = |it| json!({ "source-id": 2, "name": "f", "transform": it });
+        let spec = json!({ "fields": Vec::from_iter(transforms.iter().map(field)) });
+        json!([{ "action": "add-spec", "spec": spec }, { "action": "set-default-spec", "spec-id": -1 }])
+    };
     let cases = [
         (json!([move_main(9)]), "no snapshot 9"),
+        (json!([snapshot(-1, 1)]), "stands for no snapshot"),
+        (partition_by(&["day"]), "day is not defined on string"),
+        (partition_by(&["identity", "bucket[4]"]), "its name or its id is taken"),
         (json!([make_current]), "added nothing"),
         (json!([{ "action": "remove-schemas", "schema-ids": [0] }]), "no schema 0"),
         (json!([{ "action": "set-default-spec", "spec-id": 4 }]), "no partition spec 4"),

@@ -79,6 +79,9 @@ async fn changes_that_would_lose_or_confuse_data_are_refused() {
     fails(alter(&mut table, |it| it.move_column("a", Some("s.x"))).await, "its own struct");
     fails(alter(&mut table, |it| it.drop_column("nothing")).await, "the table has a, d, s");
     fails(alter(&mut table, |it| it.sort_by(["a"]).drop_column("a")).await, "is sorted by it");
+    let nanos = lakebed_iceberg::core::parse_type("timestamp_ns").unwrap();
+    fails(alter(&mut table, |it| it.add_column("n", nanos)).await, "format-version=3");
+    fails(alter(&mut table, |it| it.set("schema.name-mapping.default", "{")).await, "in JSON");
     assert_eq!(table.metadata().schemas.len(), 1);
 
     alter(&mut table, |it| it.set("format-version", "3").widen_column("d", instant)).await.unwrap();

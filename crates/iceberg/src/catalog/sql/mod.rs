@@ -135,6 +135,29 @@ impl SqliteCatalog {
         })
     }
 
+    /// The folder that was `asked` for, or else one that no other table has. A renamed or dropped
+    /// table keeps its folder, and were that shared, a purge of one would ruin the other.
+    async fn new_root(&self, name: &TableName, asked: Option<&str>) -> Result<Location> {
+        let mut choice = 0;
+        loop {
+            choice += 1;
+            let (name, places, given) =
+                (name.clone(), self.places.clone(), asked.map(String::from));
+            let choose = move |rows: &rows::Rows| {
+                rows.check_vacant(&name)?;
+                let root = match given {
+                    Some(location) => places.locate(&location)?,
+                    None => places.choose(rows, &name, choice)?,
+                };
+                Ok((places.locate_table(&metadata_file::recorded(&root))?, rows.is_in_use(&root)?))
+            };
+            let (root, is_in_use) = self.database.read(choose).await?;
+            if asked.is_some() || !(is_in_use || places::is_occupied(&root).await?) {
+                return Ok(root);
+            }
+        }
+    }
+
     async fn find(&self, name: &TableName) -> Result<Option<LoadedTable>> {
         let mut tried = None;
         while let Some(file) = self.metadata_location(name).await? {
@@ -197,16 +220,7 @@ impl Catalog for SqliteCatalog {
     }
 
     async fn stage_table(&self, name: &TableName, table: &NewTable) -> Result<LoadedTable> {
-        let (name, places, asked) = (name.clone(), self.places.clone(), table.location.clone());
-        let choose = move |rows: &rows::Rows| {
-            rows.check_vacant(&name)?;
-            let root = match asked {
-                Some(location) => places.locate(&location)?,
-                None => places.choose(rows, &name)?,
-            };
-            places.locate_table(&metadata_file::recorded(&root))
-        };
-        let root = self.database.read(choose).await?;
+        let root = self.new_root(name, table.location.as_deref()).await?;
         let metadata = NewTable { location: None, ..table.clone() }
             .metadata(&metadata_file::recorded(&root))?;
         Ok(LoadedTable { metadata: Arc::new(metadata), metadata_location: None, root })

@@ -5,7 +5,7 @@ use lakebed_partition::{Location, StorageOptions};
 
 use super::rows::Rows;
 use crate::catalog::TableName;
-use crate::catalog::metadata_file::{locate, recorded};
+use crate::catalog::metadata_file::{catalog_number, locate, recorded, stem};
 use crate::properties::METADATA_PATH;
 use crate::spec::TableMetadata;
 
@@ -76,18 +76,14 @@ impl Places {
     }
 
     /// A folder for a new table: under its namespace's `location`, or else as PyIceberg would choose.
-    pub fn choose(&self, rows: &Rows, table: &TableName) -> Result<Location> {
+    /// Later choices are numbered, so that writers who create one table at once agree on its folder.
+    pub fn choose(&self, rows: &Rows, table: &TableName, choice: u64) -> Result<Location> {
         let parent = match rows.properties(&table.namespace)?.get("location") {
             Some(location) => self.locate(location)?,
             None => self.warehouse()?.join(&folder_name(&table.namespace.to_string()))?,
         };
         let name = folder_name(&table.name);
-        let plain = parent.join(&name)?;
-        // A renamed table keeps its folder. Were that shared, a vacuum of one would ruin the other.
-        match rows.is_in_use(&plain)? {
-            true => parent.join(&format!("{name}-{}", uuid::Uuid::new_v4().simple())),
-            false => Ok(plain),
-        }
+        parent.join(&if choice == 1 { name } else { format!("{name}-{choice}") })
     }
 
     pub async fn purge(&self, root: &Location) -> Result<()> {
@@ -113,6 +109,16 @@ impl Places {
     fn is_really_in(&self, file: &Location, root: &Location) -> bool {
         file.local_path().is_none() || self.path_in(&recorded(file), root).is_some()
     }
+}
+
+/// Whether `root` holds more than a writer leaves there before its new table is in the catalog.
+pub(super) async fn is_occupied(root: &Location) -> Result<bool> {
+    let top = root.list().await?;
+    if !top.files.is_empty() || top.folders.iter().any(|it| it != "data" && it != "metadata") {
+        return Ok(true);
+    }
+    let files = root.join("metadata")?.list().await?.files;
+    Ok(files.iter().any(|file| stem(&file.path).is_some() && catalog_number(&file.path) != Some(0)))
 }
 
 /// A name as one folder's, in characters that no engine escapes or gives a meaning.
