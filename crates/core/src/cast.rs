@@ -63,11 +63,15 @@ pub(crate) fn strict_cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef> 
     Ok(cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })?)
 }
 
-/// The array without any dictionary or run-end encoding.
+/// The array without any dictionary or run-end encoding. A dictionary's strings become views, so
+/// that a long one is not copied for each row that repeats it.
 pub(crate) fn decoded(array: &ArrayRef) -> Result<ArrayRef> {
-    match value_type(array.data_type()) {
-        plain if plain == array.data_type() => Ok(array.clone()),
-        plain => strict_cast(array, plain),
+    use DataType::*;
+    match (array.data_type(), value_type(array.data_type())) {
+        (own, plain) if own == plain => Ok(array.clone()),
+        (Dictionary(..), Utf8 | LargeUtf8) => strict_cast(array, &Utf8View),
+        (Dictionary(..), Binary | LargeBinary) => strict_cast(array, &BinaryView),
+        (_, plain) => strict_cast(array, plain),
     }
 }
 

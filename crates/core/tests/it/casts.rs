@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use arrow_array::builder::{Int64Builder, MapBuilder, StringBuilder};
+use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use arrow_array::{ArrayRef, ListArray, StructArray};
+use arrow_array::{ArrayRef, DictionaryArray, Int32Array, ListArray, StringArray, StructArray};
 use arrow_schema::{DataType, Field, TimeUnit};
 use lakebed_core::{cast_lossless, parse_type};
 
@@ -113,4 +114,14 @@ fn only_the_items_in_sight_must_fit() {
     }
     let maps: ArrayRef = Arc::new(maps.finish());
     assert_eq!(cast(&maps.slice(1, 1), "map<string, tinyint>"), "{k: 1}");
+}
+
+#[test]
+fn a_dictionarys_strings_are_not_copied_for_each_row() {
+    let long = "x".repeat(1 << 20);
+    let entries = Arc::new(StringArray::from(vec![long.as_str()]));
+    let keyed: ArrayRef = Arc::new(DictionaryArray::new(Int32Array::from(vec![0; 4096]), entries));
+    let strings = cast_lossless(&keyed, &DataType::Utf8View).unwrap();
+    assert_eq!(strings.as_string_view().value(4095), long);
+    assert!(strings.get_buffer_memory_size() < 2 << 20);
 }

@@ -10,7 +10,7 @@ use arrow_schema::DataType;
 use lakebed_core::Result;
 
 use super::values::sign_extend;
-use crate::schema::{decimal, value_type};
+use crate::schema::{decimal, same_values, value_type};
 
 pub(crate) fn present(mut array: ArrayRef, wanted: &DataType) -> Result<ArrayRef> {
     if array.data_type() == wanted {
@@ -77,6 +77,12 @@ pub(super) fn slots_that_fit(
     if longest.saturating_mul(array.len()) <= budget {
         return by_keys;
     }
+    // Keys count as their entries, which whoever prints or converts the batch must spell out.
+    let spelled = [DataType::Utf8View, DataType::BinaryView]
+        .iter()
+        .find(|views| same_values(array.data_type(), views))
+        .and_then(|views| cast(array, views).ok());
+    let Some(array) = spelled else { return by_keys };
     let strings = array.as_string_view_opt().map(|it| it.views());
     let views = strings.or_else(|| array.as_binary_view_opt().map(|it| it.views()))?;
     let mut bytes = 0;

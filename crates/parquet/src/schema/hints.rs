@@ -73,7 +73,7 @@ pub(crate) fn apply_hints(nodes: &[Node], hints: &Fields) -> Vec<Node> {
 /// Takes the hint's name too, which is how list items and map entries get theirs back.
 fn apply(node: &Node, hint: &Field) -> Node {
     let is_map = |data_type: &DataType| matches!(data_type, DataType::Map(..));
-    let (own, wanted) = (node.field.data_type(), hint.data_type());
+    let (own, wanted) = (node.field.data_type(), &in_stored_unit(node, hint.data_type()));
     let (data_type, shape) = match (&node.shape, wanted, element(wanted)) {
         (Shape::Leaf(leaf), ..) if can_hold(leaf, wanted) => (wanted, node.shape.clone()),
         (Shape::Leaf(leaf), DataType::Dictionary(_, values), _) if can_hold(leaf, values) => {
@@ -99,6 +99,19 @@ fn apply(node: &Node, hint: &Field) -> Node {
         }
     }
     Node { field: Arc::new(field), ..node.clone() }.with_shape(shape)
+}
+
+/// A writer that was told to change a timestamp's unit records the old one, beside the true zone.
+fn in_stored_unit(node: &Node, hint: &DataType) -> DataType {
+    match (&node.shape, hint) {
+        (Shape::Leaf(leaf), DataType::Timestamp(_, zone @ Some(_)))
+            if let DataType::Timestamp(unit, Some(_)) = leaf.data_type
+                && !can_hold(leaf, hint) =>
+        {
+            DataType::Timestamp(unit, zone.clone())
+        }
+        _ => hint.clone(),
+    }
 }
 
 /// A map's key and value go by position.

@@ -119,6 +119,17 @@ fn without_the_arrow_schema_types_are_those_stored() {
 }
 
 #[test]
+fn a_zone_is_kept_where_the_writer_changed_the_unit() {
+    let zoned = |unit| DataType::Timestamp(unit, Some("Asia/Tokyo".into()));
+    let [micros, nanos] = [TimeUnit::Microsecond, TimeUnit::Nanosecond].map(|unit| {
+        write(&column(arrow_array::new_null_array(&zoned(unit), 1)), WriteOptions::new())
+    });
+    let hint = raw::footer(&nanos).at(&[5, 0, 2]).clone();
+    let reader = open(&raw::edit_footer(&micros, |footer| *footer.at(&[5, 0, 2]) = hint));
+    assert_eq!(reader.schema().field(0).data_type(), &zoned(TimeUnit::Microsecond));
+}
+
+#[test]
 fn an_arrow_schema_that_is_unreadable_or_false_is_ignored() {
     let file = write(&column(Int32Array::from(vec![7])), WriteOptions::new());
     let of_strings = write(&column(arrow_array::StringArray::from(vec!["7"])), WriteOptions::new());

@@ -10,7 +10,7 @@ use arrow_schema::{DataType, Field, Schema};
 use bytes::Bytes;
 use lakebed_parquet::{Encoding, Scan, WriteOptions, Writer, col};
 
-use crate::{column, open, write};
+use crate::{collect, column, open, write};
 
 const MIB: usize = 1 << 20;
 
@@ -51,6 +51,17 @@ fn a_mebibyte_repeated_100_000_times_is_written_and_read_in_little_memory() {
 
     let (rows, most, _) = measure(reader.scan().filter(col("x").like("%x")));
     assert_eq!((rows, most), (100_000, 32));
+}
+
+#[test]
+fn the_keys_of_an_arrow_dictionary_count_as_their_entries() {
+    let entries = Arc::new(StringArray::from(vec!["x".repeat(100_000), "y".into()]));
+    let keys = Int32Array::from_iter_values((0..3000).map(|row| i32::from(row >= 30)));
+    let table = column(DictionaryArray::new(keys, entries));
+    let batches =
+        collect(open(&write(&table, WriteOptions::new())).scan().batch_bytes(MIB)).unwrap();
+    assert_eq!(Vec::from_iter(batches.iter().map(RecordBatch::num_rows)), [10, 10, 2980]);
+    assert_eq!(batches[2], table.slice(20, 2980));
 }
 
 #[test]

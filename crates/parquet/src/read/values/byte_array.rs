@@ -165,7 +165,9 @@ impl ValueDecoder for ByteArrays {
     }
 
     fn longest(&self) -> usize {
-        self.views.longest()
+        let keyed =
+            self.dictionary.as_ref().filter(|_| matches!(self.wanted, DataType::Dictionary(..)));
+        self.views.longest().max(keyed.map_or(0, ViewDictionary::longest))
     }
 
     fn dictionary(&self) -> Result<Option<ArrayRef>> {
