@@ -46,7 +46,7 @@ fn looks_typed(text: &str) -> bool {
 }
 
 pub(super) fn rows(batch: &RecordBatch, escape_formulas: bool) -> Result<String> {
-    let columns = batch.columns().iter().map(Tree::new).collect::<Result<Vec<_>>>()?;
+    let columns = Tree::all(batch.schema_ref().fields(), batch.columns())?;
     let renderers = columns.iter().map(|column| renderer(column, escape_formulas));
     let renderers = renderers.collect::<Result<Vec<_>>>()?;
     let null_row = null_row(&columns);

@@ -1,11 +1,12 @@
 //! Values as JSON.
 
 use std::ops::Range;
+use std::slice::from_ref;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, OffsetSizeTrait, RecordBatch, StructArray};
 use arrow_buffer::NullBuffer;
-use arrow_schema::{ArrowError, DataType};
+use arrow_schema::{ArrowError, DataType, FieldRef};
 
 use super::scalar::{self, Render, Result};
 use crate::values::class::{Class, Style, fits};
@@ -32,15 +33,26 @@ pub(super) struct Tree {
 }
 
 impl Tree {
+    /// One for each of `arrays`, which `fields` describe.
+    pub fn all(fields: &[FieldRef], arrays: &[ArrayRef]) -> Result<Vec<Self>> {
+        let tree = |(field, array): (&FieldRef, &ArrayRef)| match scalar::uuids(field, array) {
+            Some(texts) => Self::new(&texts),
+            None => Self::new(array),
+        };
+        fields.iter().zip(arrays).map(tree).collect()
+    }
+
     pub fn new(array: &ArrayRef) -> Result<Self> {
         let array = scalar::plain_layout(array)?;
-        let (children, entries) = match array.data_type() {
-            DataType::Struct(_) => (array.as_struct().columns().to_vec(), Vec::new()),
-            DataType::List(_) => list::<i32>(&array),
-            DataType::LargeList(_) => list::<i64>(&array),
+        let (fields, (children, entries)) = match array.data_type() {
+            DataType::Struct(fields) => {
+                (&fields[..], (array.as_struct().columns().to_vec(), Vec::new()))
+            }
+            DataType::List(item) => (from_ref(item), list::<i32>(&array)),
+            DataType::LargeList(item) => (from_ref(item), list::<i64>(&array)),
             DataType::Map(..) => {
-                let map = array.as_map();
-                slice_entries(map.entries().columns(), map.value_offsets())
+                let (pairs, offsets) = (array.as_map().entries(), array.as_map().value_offsets());
+                (&pairs.fields()[..], slice_entries(pairs.columns(), offsets))
             }
             DataType::FixedSizeList(item, _)
             | DataType::ListView(item)
@@ -49,7 +61,7 @@ impl Tree {
             }
             _ => Default::default(),
         };
-        let children = children.iter().map(Self::new).collect::<Result<_>>()?;
+        let children = Self::all(fields, &children)?;
         Ok(Self { nulls: array.logical_nulls(), array, children, entries })
     }
 
@@ -126,7 +138,7 @@ impl Tree {
 
 fn list<O: OffsetSizeTrait>(array: &ArrayRef) -> (Vec<ArrayRef>, Vec<Range<usize>>) {
     let list = array.as_list::<O>();
-    slice_entries(std::slice::from_ref(list.values()), list.value_offsets())
+    slice_entries(from_ref(list.values()), list.value_offsets())
 }
 
 /// Cuts children down to what a sliced parent uses, so that changing their layout costs no more.

@@ -1,13 +1,14 @@
 //! The text of one value, the same in every format.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use arrow_array::{Array, ArrayRef};
+use arrow_array::{Array, ArrayRef, StringViewArray};
 use arrow_cast::cast;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
-use arrow_schema::{ArrowError, DataType, TimeUnit};
+use arrow_schema::{ArrowError, DataType, Field, TimeUnit};
 
 use crate::values::calendar::{self, NANOS_PER_SECOND, SECONDS_PER_DAY};
 
@@ -28,6 +29,21 @@ pub(super) fn plain_layout(array: &ArrayRef) -> Result<ArrayRef> {
         DataType::Float16 => cast(array, &DataType::Float32),
         _ => Ok(array.clone()),
     }
+}
+
+/// The values in their usual spelling, if `field` says that they are UUIDs.
+pub(super) fn uuids(field: &Field, array: &ArrayRef) -> Option<ArrayRef> {
+    let is_uuid = field.extension_type_name() == Some("arrow.uuid");
+    let array = array.as_fixed_size_binary_opt().filter(|_| is_uuid)?;
+    let spell = |bytes: &[u8]| {
+        let mut text = String::with_capacity(36);
+        for (at, byte) in bytes.iter().enumerate() {
+            text.extend(matches!(at, 4 | 6 | 8 | 10).then_some('-'));
+            let _ = write!(text, "{byte:02x}");
+        }
+        text
+    };
+    Some(Arc::new(array.iter().map(|bytes| bytes.map(spell)).collect::<StringViewArray>()))
 }
 
 /// Renders the non-null values of an array in its plain layout that is neither text nor nested.

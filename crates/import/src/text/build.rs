@@ -126,6 +126,7 @@ impl Builder<'_> {
             DataType::Timestamp(unit, zone) => self.timestamps(*unit, zone.is_some()),
             DataType::Time32(unit) => self.times::<Int32Type>(*unit),
             DataType::Time64(unit) => self.times::<Int64Type>(*unit),
+            DataType::Duration(unit) => self.durations(*unit),
             DataType::Utf8View | DataType::Utf8 | DataType::LargeUtf8 => self.strings(),
             DataType::BinaryView | DataType::Binary | DataType::LargeBinary => self.binaries(),
             DataType::FixedSizeBinary(size) => self.fixed_binaries(*size),
@@ -295,6 +296,18 @@ impl Builder<'_> {
         self.primitives::<T>(|cell| {
             let nanos = temporal::time(cell.text.trim()).filter(|nanos| nanos % unit == 0)?;
             (nanos / unit).try_into().ok()
+        })
+    }
+
+    /// In seconds, as the output spells them: `PT1.5S`, `-PT90S` or `P0D`.
+    fn durations(&self, unit: TimeUnit) -> Built {
+        let scale = 9 - nanos_in(unit).ilog10() as i8;
+        self.primitives::<Int64Type>(|cell| {
+            let seconds = match cell.text.trim().split_once("PT") {
+                Some((sign @ ("" | "-"), rest)) => [sign, rest.strip_suffix('S')?].concat(),
+                _ => return (cell.text.trim() == "P0D").then_some(0),
+            };
+            Plain::parse(&seconds)?.unscaled(scale)
         })
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::*;
-use arrow_schema::Schema;
+use arrow_schema::{Field, Schema};
 use lakebed_import::{ReadOptions, TextFormat, TextWriter};
 use proptest::prelude::*;
 
@@ -110,6 +110,27 @@ fn every_other_type_comes_back_into_its_table() {
     );
     assert_round_trips(&read.batch, &table);
     assert_round_trips(&read.batch.slice(1, 2), &table);
+}
+
+#[test]
+fn durations_come_back_into_their_table() {
+    let values = vec![Some(1), Some(-90_500), Some(0), Some(86_400_000), None];
+    let batch = batch([("d", Arc::new(DurationMillisecondArray::from(values)))]);
+    assert_round_trips(&batch, &batch.schema());
+}
+
+#[test]
+fn uuids_have_their_usual_spelling() {
+    let bytes = 0x00112233_4455_6677_8899_aabbccddeeff_u128.to_be_bytes();
+    let values = [Some(bytes), None].into_iter();
+    let ids = FixedSizeBinaryArray::try_from_sparse_iter_with_size(values, 16).unwrap();
+    let field = Field::new("id", ids.data_type().clone(), true)
+        .with_metadata([("ARROW:extension:name", "arrow.uuid")]);
+    let batch = RecordBatch::try_new(Schema::new(vec![field]).into(), vec![Arc::new(ids)]).unwrap();
+    let spelled = "00112233-4455-6677-8899-aabbccddeeff";
+    assert_eq!(text(&batch.slice(0, 1), TextFormat::Csv), format!("id\n{spelled}\n"));
+    assert!(text(&batch, TextFormat::JsonLines).starts_with(&format!(r#"{{"id":"{spelled}"}}"#)));
+    assert_round_trips(&batch, &batch.schema());
 }
 
 /// CSV marks these as text by quoting their column's name, which takes a column without quotes.
