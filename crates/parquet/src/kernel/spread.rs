@@ -68,7 +68,7 @@ mod x86 {
         while at < 3 * 256 * 8 {
             let (size, bits, bit) = (at / 2048, at / 8 % 256, at % 8);
             widened[size][bits] |=
-                (bits as u32 >> bit & 1) * ((1 << (1 << size)) - 1) << (bit << size);
+                ((bits as u32 >> bit & 1) * ((1 << (1 << size)) - 1)) << (bit << size);
             at += 1;
         }
         widened

@@ -118,7 +118,7 @@ impl RowGroupDecoder {
                 self.state = State::Indexes(self.chunks(filter, rows)?);
             }
             State::Indexes(mut chunks) => {
-                let whole = vec![0..rows];
+                let whole = Vec::from_iter(std::iter::once(0..rows));
                 let selected =
                     plan.options.rows.as_ref().map(|it| it.within(first_row..first_row + rows));
                 let mut wanted = selected.unwrap_or_else(|| whole.clone());

@@ -84,14 +84,17 @@ pub(crate) fn candidate_rows(
     Ok(merged(ranges.zip(verdicts).filter(|it| it.1 != Verdict::None).map(|it| it.0), 0))
 }
 
-/// Each page's first row and statistics. Without an index, the whole chunk stands as one page.
+/// A page's first row, and its statistics.
+type PageSummary = (u64, Summary);
+
+/// Without an index, the whole chunk stands as one page.
 fn summaries(
     metadata: &Metadata,
     leaf: &Leaf,
     plan: &ChunkPlan,
     rows: u64,
     input: &Input,
-) -> Result<Vec<(u64, Summary)>> {
+) -> Result<Vec<PageSummary>> {
     if let (Some(range), Some(locations)) = (plan.chunk.column_index.clone(), &plan.locations) {
         let index = ColumnIndex::from_bytes(&input.read(range)?)?;
         if [index.null_pages.len(), index.min_values.len(), index.max_values.len()]
@@ -110,7 +113,7 @@ fn summaries(
 /// between all the breaks. What holds for a page holds for each stretch of it.
 struct Segments<'a> {
     starts: Vec<u64>,
-    columns: Vec<(ColumnPath, &'a Leaf, Vec<(u64, Summary)>)>,
+    columns: Vec<(ColumnPath, &'a Leaf, Vec<PageSummary>)>,
 }
 
 impl Statistics for Segments<'_> {
