@@ -46,9 +46,11 @@ fn add(grid: &mut Grid, batch: &RecordBatch) -> Outcome {
             if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
                 return Ok(paint(FAINT, NULL));
             }
-            let text = values.value(row).try_to_string().or_else(|_| as_csv(batch, column, row));
-            let text =
-                text.context(|| format!("column `{}`", batch.schema_ref().field(column).name()))?;
+            let field = batch.schema_ref().field(column);
+            let text = match values.value(row).try_to_string() {
+                Ok(text) if field.extension_type_name() != Some("arrow.uuid") => text,
+                _ => as_csv(batch, column, row).context(|| format!("column `{}`", field.name()))?,
+            };
             Ok(escape(&text).into_owned())
         });
         grid.styled_row(cells.collect::<Outcome<Vec<_>>>()?);
@@ -56,7 +58,7 @@ fn add(grid: &mut Grid, batch: &RecordBatch) -> Outcome {
     Ok(())
 }
 
-/// Arrow cannot show dates past the year 262,142, which some warehouses write. Our CSV can.
+/// Arrow cannot show UUIDs, or the dates past the year 262,142 that some warehouses write.
 fn as_csv(batch: &RecordBatch, column: usize, row: usize) -> lakebed::Result<String> {
     let cell = batch.project(&[column])?.slice(row, 1);
     let mut writer = TextWriter::new(Vec::new(), cell.schema_ref(), TextFormat::Csv);

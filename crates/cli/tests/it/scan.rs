@@ -4,8 +4,12 @@ use std::sync::Arc;
 
 use arrow_array::builder::{ListBuilder, StringViewBuilder};
 use arrow_array::cast::AsArray;
-use arrow_array::{Date64Array, Int32Array, RecordBatch, TimestampMicrosecondArray, record_batch};
+use arrow_array::{
+    Date64Array, FixedSizeBinaryArray, Int32Array, RecordBatch, TimestampMicrosecondArray,
+    record_batch,
+};
 use arrow_ipc::reader::StreamReader;
+use arrow_schema::{DataType, Field, Schema};
 use lakebed::{Format, Target, WriteOptions};
 use serde_json::json;
 
@@ -92,6 +96,18 @@ fn a_date_in_milliseconds_prints_as_a_date() {
     let rows = RecordBatch::try_from_iter([("day", Arc::new(days) as _)]).unwrap();
     sandbox.store("days.parquet", rows, WriteOptions::default());
     assert_eq!(sandbox.ok("scan days.parquet").lines().nth(2), Some("1970-01-02"));
+}
+
+#[test]
+fn a_uuid_prints_with_its_hyphens() {
+    let sandbox = Sandbox::new();
+    let ids = FixedSizeBinaryArray::try_from_iter([[0xAB; 16]].iter()).unwrap();
+    let field = Field::new("id", DataType::FixedSizeBinary(16), false)
+        .with_metadata([("ARROW:extension:name", "arrow.uuid")]);
+    let rows = RecordBatch::try_new(Schema::new(vec![field]).into(), vec![Arc::new(ids)]).unwrap();
+    sandbox.store("ids.parquet", rows, WriteOptions::default());
+    let text = sandbox.ok("scan ids.parquet");
+    assert_eq!(text.lines().nth(2), Some("abababab-abab-abab-abab-abababababab"));
 }
 
 #[test]
