@@ -99,7 +99,7 @@ fn decoder(
     let fields = &partitioning.spec.fields;
     let partition = fields
         .iter()
-        .map(|it| in_file(&PARTITION).then_id(it.field_id).or_name(&sanitized(&it.name)));
+        .map(|it| in_file(&PARTITION).then_id(it.field_id).or_name(sanitized(&it.name)));
     let selects = (OF_ENTRY.into_iter().map(Select::id).chain(OF_FILE.iter().map(in_file)))
         .chain(partition)
         .chain(metric_ids.iter().map(in_file));

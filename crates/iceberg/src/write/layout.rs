@@ -166,15 +166,20 @@ impl Draft {
         Ok(())
     }
 
-    /// After the schema `before` was replaced, partitions and sorts by the columns of the same
-    /// names, as far as there still are such.
+    /// After the schema `before` was replaced, partitions and sorts by the same columns, or else
+    /// by those of the same names, as far as there still are such.
     pub fn carry_layout(&mut self, before: &Schema) -> Result<()> {
         let now = arrow::schema(&self.schema.fields);
         let fits = |path: &ColumnPath, transform| {
             Partition::new(path.clone(), transform).result_type(&now).is_ok()
         };
-        let partitions = self.spec.fields.iter().filter_map(|field| partition(before, field));
-        let keys = self.order.fields.iter().filter_map(|field| sort_key(before, field));
+        let partitions = self.spec.fields.iter().filter_map(|field| {
+            partition(&self.schema, field).or_else(|| partition(before, field))
+        });
+        let keys =
+            self.order.fields.iter().filter_map(|field| {
+                sort_key(&self.schema, field).or_else(|| sort_key(before, field))
+            });
         let partitions = partitions
             .filter(|it| it.transform != Transform::Void && fits(&it.source, it.transform));
         let (partitions, keys) =

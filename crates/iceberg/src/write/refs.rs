@@ -90,8 +90,12 @@ impl Table {
             draft.schema = old.fields()?.clone();
             let is_kept =
                 |source: Option<i32>| source.is_none_or(|id| draft.schema.find(id).is_some());
-            draft.spec.fields.retain(|field| is_kept(field.source_id));
-            draft.order.fields.retain(|field| is_kept(field.source_id));
+            let still_fits = draft.spec.fields.iter().all(|field| is_kept(field.source_id))
+                && draft.order.fields.iter().all(|field| is_kept(field.source_id))
+                && draft.spec.check(&draft.schema).is_ok();
+            if !still_fits {
+                draft.carry_layout(self.fields()?)?;
+            }
         }
         let mut transaction = Transaction::new(self, draft.into_commit()?)?;
         transaction.restore(old.snapshot_id);

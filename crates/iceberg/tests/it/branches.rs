@@ -1,6 +1,6 @@
 //! Time travel, tags, branches and restoring.
 
-use lakebed_iceberg::{At, ErrorKind, Mode, Table, WriteOptions};
+use lakebed_iceberg::{Alter, At, ErrorKind, Location, Mode, Table, WriteOptions};
 use serde_json::json;
 
 use crate::common::*;
@@ -106,4 +106,24 @@ async fn a_branch_cannot_replace_the_schema_that_main_has_too() {
     fails(table.write(other(), replace.clone().branch("audit")).await, "share one schema");
     fails(table.at(named("audit")).unwrap().write(other(), replace).await, "share one schema");
     assert_eq!(reread(&table).await.unwrap(), "1,a");
+}
+
+#[tokio::test]
+async fn a_restore_keeps_the_partitioning_as_far_as_the_old_schema_allows() {
+    let columns = "p:string,d:date";
+    let row = || [batch(columns, json!([["a", "2024-01-02"]]))];
+    let mut table = create(&Location::memory(), columns, "p", &[V3]).await;
+    let old = At::Version(table.append(row()).await.unwrap().version.unwrap());
+    let replace = WriteOptions::default().mode(Mode::Overwrite).replace_schema(true);
+    table.write([batch("p:int", json!([[1]]))], replace).await.unwrap();
+    table.restore(old.clone()).await.unwrap();
+    assert_eq!(table.partitioning(), ["p"]);
+
+    let instant = lakebed_iceberg::core::parse_type("timestamp_ntz").unwrap();
+    let changes = Alter::default().widen_column("d", instant).rename_column("p", "q");
+    table.alter(changes.partition_by(["q,hour(d)"])).await.unwrap();
+    table.restore(old).await.unwrap();
+    assert_eq!(table.partitioning(), ["p"]);
+    table.append(row()).await.unwrap();
+    assert_eq!(rows(&table).await, "a,2024-01-02 a,2024-01-02");
 }
