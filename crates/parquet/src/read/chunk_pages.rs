@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use lakebed_core::{Error, Limits, Result};
+use lakebed_core::{Context, Error, Limits, Result};
 
 use super::PageStream;
 use super::metrics::Counters;
@@ -22,8 +22,13 @@ pub(crate) struct ChunkPlan {
 }
 
 pub(crate) enum Page {
-    Dictionary { count: usize, data: Bytes },
+    Dictionary(DictionaryPage),
     Data(DataPage),
+}
+
+pub(crate) struct DictionaryPage {
+    pub count: usize,
+    pub data: Bytes,
 }
 
 pub(crate) struct DataPage {
@@ -42,6 +47,8 @@ pub(crate) struct ChunkPages {
     limits: Limits,
     counters: Arc<Counters>,
     stream: PageStream,
+    /// With an offset index: what lies before the first data page, until it is read.
+    head: Option<PageStream>,
     /// The number of the next data page.
     next: usize,
     /// Level entries in the pages passed so far, where they are walked in order.
@@ -61,15 +68,16 @@ impl ChunkPages {
         limits: Limits,
         counters: Arc<Counters>,
     ) -> Self {
-        // With an offset index, the stream starts on what lies before the first data page.
+        let pages = plan.chunk.pages.clone();
         let first = plan.locations.as_ref().and_then(|it| it.first());
-        let range = plan.chunk.pages.start..first.map_or(plan.chunk.pages.end, |it| it.offset);
+        let head = first.map(|first| PageStream::new(input.clone(), pages.start..first.offset));
         Self {
             knows_page_count: plan.page_count().is_some(),
-            stream: PageStream::new(input, range),
+            stream: PageStream::new(input, pages),
+            may_have_dictionary: head.is_none(),
+            head,
             next: 0,
             entries_passed: 0,
-            may_have_dictionary: true,
             spent: Bytes::new(),
             plan,
             levels,
@@ -121,29 +129,19 @@ impl ChunkPages {
                 self.stream.skip_body(&header);
                 continue;
             }
-            let unknown = || {
-                Error::corrupt(format!(
-                    "a header does not describe a page of type {}",
-                    header.page_type
-                ))
-            };
-            let (entries, encoding) = header.values().ok_or_else(unknown)?;
-            let is_stored = self.meta().codec == Codec::UNCOMPRESSED && header.crc.is_some();
-            if is_stored && header.compressed_page_size != header.uncompressed_page_size {
-                return Err(Error::corrupt("the page is compressed, and its chunk has no codec"));
-            }
+            let (entries, encoding) = self.values_of(&header)?;
             if header.page_type == PageType::DICTIONARY_PAGE {
                 if !at_start {
                     return Err(Error::corrupt("a dictionary page is not the first of its chunk"));
                 }
-                return self.dictionary_page(&header, entries, encoding);
+                let stored = self.stream.body(&header)?;
+                return self.dictionary_page(&header, stored).map(Page::Dictionary);
             }
             self.next += usize::from(at_start);
             self.entries_passed += entries as u64;
             self.counters.pages_total.add(u64::from(!self.knows_page_count));
             let is_flat = self.levels.repetition == 0;
-            let misplaced = at_start && self.plan.locations.is_some();
-            if misplaced || is_flat && indexed_rows.is_some_and(|rows| rows != entries as u64) {
+            if is_flat && indexed_rows.is_some_and(|rows| rows != entries as u64) {
                 return Err(Error::corrupt("the page does not match the offset index"));
             }
             if is_flat && *row + entries as u64 <= target {
@@ -155,20 +153,44 @@ impl ChunkPages {
         }
     }
 
-    fn dictionary_page(
-        &mut self,
-        header: &PageHeader,
-        count: usize,
-        encoding: Encoding,
-    ) -> Result<Page> {
+    /// With an offset index, [`next`](Self::next) passes over the dictionary, which the pages
+    /// after a fallback to PLAIN have no use for. This gives it, once.
+    pub fn skipped_dictionary(&mut self) -> Result<Option<DictionaryPage>> {
+        let Some(mut head) = self.head.take() else { return Ok(None) };
+        let mut read = || match head.header()? {
+            None => Ok(None),
+            Some(header) if header.page_type == PageType::DICTIONARY_PAGE => {
+                self.dictionary_page(&header, head.body(&header)?).map(Some)
+            }
+            Some(_) => Err(Error::corrupt("the page does not match the offset index")),
+        };
+        read().context(|| "its dictionary")
+    }
+
+    /// How many level entries a page has, and how its values are encoded.
+    fn values_of(&self, header: &PageHeader) -> Result<(usize, Encoding)> {
+        let values = header.values().ok_or_else(|| {
+            Error::corrupt(format!(
+                "a header does not describe a page of type {}",
+                header.page_type
+            ))
+        })?;
+        let is_stored = self.meta().codec == Codec::UNCOMPRESSED && header.crc.is_some();
+        if is_stored && header.compressed_page_size != header.uncompressed_page_size {
+            return Err(Error::corrupt("the page is compressed, and its chunk has no codec"));
+        }
+        Ok(values)
+    }
+
+    fn dictionary_page(&mut self, header: &PageHeader, stored: Bytes) -> Result<DictionaryPage> {
+        let (count, encoding) = self.values_of(header)?;
         if !matches!(encoding, Encoding::PLAIN | Encoding::PLAIN_DICTIONARY) {
             return Err(Error::corrupt(format!(
                 "a dictionary page cannot have encoding {encoding}"
             )));
         }
-        let stored = self.stream.body(header)?;
         let data = self.decompress(stored, header.uncompressed_page_size as usize)?;
-        Ok(Page::Dictionary { count, data })
+        Ok(DictionaryPage { count, data })
     }
 
     fn data_page(

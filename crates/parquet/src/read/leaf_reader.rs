@@ -97,6 +97,7 @@ impl LeafReader {
         {
             return Ok(None);
         }
+        self.read_skipped_dictionary().context(|| self.place())?;
         if self.values.dictionary()?.is_none() && self.page_entries == 0 {
             self.open_page(0).context(|| self.place())?;
         }
@@ -195,6 +196,11 @@ impl LeafReader {
         Ok(())
     }
 
+    fn read_skipped_dictionary(&mut self) -> Result<()> {
+        let page = self.pages.skipped_dictionary()?;
+        page.map_or(Ok(()), |page| self.values.set_dictionary(page.data, page.count))
+    }
+
     /// Opens the next page that does not lie wholly before row `target`.
     fn open_page(&mut self, target: u64) -> Result<()> {
         // Letting go of the last page frees its memory for this one.
@@ -202,9 +208,12 @@ impl LeafReader {
         self.values.set_page(Encoding::PLAIN, Bytes::new(), 0)?;
         let (before, starts_row) = (self.row, self.row == 0 || self.pages.ended_row());
         let page = match self.pages.next(&mut self.row, target)? {
-            Page::Dictionary { count, data } => return self.values.set_dictionary(data, count),
+            Page::Dictionary(page) => return self.values.set_dictionary(page.data, page.count),
             Page::Data(page) => page,
         };
+        if page.encoding.is_dictionary() {
+            self.read_skipped_dictionary()?;
+        }
         if self.row > target || self.row < before {
             return Err(Error::corrupt("the page does not match the offset index"));
         }

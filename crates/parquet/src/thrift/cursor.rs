@@ -2,14 +2,12 @@
 
 use lakebed_core::{Error, Result};
 
+use super::skip;
 use crate::encoding::varint;
-
-/// Values that we skip may nest this deep. Those of `parquet.thrift` reach 8.
-const MAX_DEPTH: u32 = 32;
 
 /// The four-bit type tag of a field or of a list's elements.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Kind(u8);
+pub(crate) struct Kind(pub(super) u8);
 
 impl Kind {
     pub const TRUE: Kind = Kind(1);
@@ -102,55 +100,10 @@ impl<'a> Cursor<'a> {
 
     /// Passes over a field's value.
     pub fn skip(&mut self, kind: Kind) -> Result<()> {
-        self.skip_value(kind, 0)
-    }
-
-    #[inline(always)]
-    fn skip_value(&mut self, kind: Kind, depth: u32) -> Result<()> {
-        match kind {
-            Kind::I16 | Kind::I32 | Kind::I64 => self.unsigned().map(drop),
-            Kind::BINARY => self.binary().map(drop),
-            Kind::TRUE | Kind::FALSE => Ok(()),
-            Kind::BYTE => self.take(1).map(drop),
-            Kind::DOUBLE => self.take(8).map(drop),
-            Kind::UUID => self.take(16).map(drop),
-            _ => self.skip_container(kind, depth + 1),
-        }
-    }
-
-    /// Outside a field header, a boolean takes a byte of its own.
-    #[inline(always)]
-    fn skip_element(&mut self, kind: Kind, depth: u32) -> Result<()> {
-        let boolean = matches!(kind, Kind::TRUE | Kind::FALSE);
-        self.skip_value(if boolean { Kind::BYTE } else { kind }, depth)
-    }
-
-    fn skip_container(&mut self, kind: Kind, depth: u32) -> Result<()> {
-        if depth > MAX_DEPTH {
-            return Err(Error::corrupt("Thrift values nest too deeply"));
-        }
-        match kind {
-            Kind::STRUCT => {
-                while let Some(kind) = self.field(&mut 0)? {
-                    self.skip_value(kind, depth)?;
-                }
-            }
-            Kind::LIST | Kind::SET => {
-                let (kind, count) = self.list()?;
-                for _ in 0..count {
-                    self.skip_element(kind, depth)?;
-                }
-            }
-            Kind::MAP => {
-                let count = self.unsigned()?;
-                let kinds = if count > 0 { self.byte()? } else { 0 };
-                for _ in 0..self.fitting(count)? {
-                    self.skip_element(Kind(kinds >> 4), depth)?;
-                    self.skip_element(Kind(kinds & 15), depth)?;
-                }
-            }
-            Kind(tag) => return Err(Error::corrupt(format!("unknown Thrift type {tag}"))),
-        }
+        let rest = skip::value(&self.bytes[self.position..], kind).ok_or_else(|| {
+            Error::corrupt("a Thrift value is cut short, of an unknown type, or nested too deeply")
+        })?;
+        self.position = self.bytes.len() - rest.len();
         Ok(())
     }
 }

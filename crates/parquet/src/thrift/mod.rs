@@ -2,6 +2,7 @@
 
 mod cursor;
 mod declare;
+mod skip;
 mod wire;
 
 pub(crate) use cursor::{Cursor, Kind};
