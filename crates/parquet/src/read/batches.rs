@@ -11,7 +11,7 @@ use super::{RowGroupDecoder, ScanMetrics, ScanPlan, Source, Step};
 
 /// A row group stops decoding when this many of its bytes wait for the caller. Further ahead, its
 /// batches would have left the cache before they are used.
-const LOOKAHEAD_BYTES: usize = 8 << 20;
+const LOOKAHEAD_BYTES: usize = 16 << 20;
 
 /// The batches of a scan, in the order of the file at any number of threads. It ends at an error.
 pub struct Batches {

@@ -89,7 +89,12 @@ impl Columns {
         let wanted = row_count(ranges);
         let in_parallel = self.plan.threads > 1 && wanted * self.leaves.len() > PARALLEL_VALUES;
         self.overrun.store(0, Ordering::Relaxed);
-        let ready = parallel::map(&mut self.leaves, in_parallel, |leaf| leaf.fill(ranges))?;
+        let ready = parallel::map_largest_first(
+            &mut self.leaves,
+            in_parallel,
+            LeafReader::stored_bytes,
+            |leaf| leaf.fill(ranges),
+        )?;
         let rows = ready.into_iter().min().unwrap_or(wanted);
         let batches: Vec<LeafBatch> =
             self.leaves.iter_mut().filter_map(|leaf| leaf.take(rows)).collect();

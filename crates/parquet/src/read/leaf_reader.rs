@@ -82,6 +82,10 @@ impl LeafReader {
         &self.leaf
     }
 
+    pub fn stored_bytes(&self) -> usize {
+        self.pages.meta().total_uncompressed_size as usize
+    }
+
     fn place(&self) -> String {
         format!("column {:?}, {}", self.leaf.name(), self.pages.place())
     }

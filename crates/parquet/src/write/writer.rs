@@ -199,9 +199,12 @@ impl<W: Write> Writer<W> {
         while self.waiting_rows > 0 {
             let rows = self.next_step_rows();
             let (batches, in_parallel) = (self.take_waiting(rows), self.in_parallel(rows));
-            parallel::map(&mut self.columns, in_parallel, |column| {
-                column.write(&batches, in_parallel)
-            })?;
+            parallel::map_largest_first(
+                &mut self.columns,
+                in_parallel,
+                ColumnWriter::memory,
+                |column| column.write(&batches, in_parallel),
+            )?;
             self.rows += rows;
             if self.row_group_memory() >= self.options.row_group_bytes {
                 // With thousands of columns, their hash tables would leave room for very few rows.
