@@ -8,6 +8,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -64,10 +65,12 @@ def duckdb_ways(task: str, file: str, rest: list[str]) -> Ways:
     return [lambda: drain(database.execute(query, [file]).to_arrow_reader(8192))]
 
 
-def best_time(work: Callable[[], object]) -> float:
+def best_time(work: Callable[[], object], output: Path | None) -> float:
     """In milliseconds, over at least three runs and a second, as the Rust half times."""
     times: list[float] = []
     while len(times) < 3 or sum(times) < 1:
+        if output:
+            output.unlink(missing_ok=True)
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
@@ -78,7 +81,8 @@ def main() -> None:
     engine, task, file, *rest = sys.argv[1:]
     pa.set_cpu_count(len(os.sched_getaffinity(0)))
     ways = {"Polars": polars_ways, "pyarrow": pyarrow_ways, "DuckDB": duckdb_ways}[engine]
-    print(min(best_time(way) for way in ways(task, file, rest)))
+    output = Path(rest[1]) if task == "write" else None
+    print(min(best_time(way, output) for way in ways(task, file, rest)))
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ fn open(path: &str, options: ArrowReaderOptions) -> Result<ParquetRecordBatchRea
             options.with_schema(Arc::new(views)),
         )?;
     }
-    Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata).with_batch_size(8192))
+    Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata))
 }
 
 fn with_views(field: &FieldRef) -> FieldRef {
@@ -44,13 +44,13 @@ fn with_views(field: &FieldRef) -> FieldRef {
 }
 
 /// With no `columns`, reads all.
-pub fn read(path: &str, columns: &[&str]) -> Result<ParquetRecordBatchReader> {
+pub fn read(path: &str, columns: &[&str], batch_rows: usize) -> Result<ParquetRecordBatchReader> {
     let builder = open(path, ArrowReaderOptions::new())?;
     let mask = match columns {
         [] => ProjectionMask::all(),
         _ => ProjectionMask::columns(builder.parquet_schema(), columns.iter().copied()),
     };
-    Ok(builder.with_projection(mask).build()?)
+    Ok(builder.with_projection(mask).with_batch_size(batch_rows).build()?)
 }
 
 pub fn find(path: &str, id: i64) -> Result<ParquetRecordBatchReader> {

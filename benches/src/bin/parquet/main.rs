@@ -16,7 +16,7 @@ use std::hint::black_box;
 use arrow_array::{BooleanArray, RecordBatch};
 use arrow_select::concat::concat_batches;
 use arrow_select::filter::filter_record_batch;
-use lakebed_benches::best_time;
+use lakebed_benches::best_time_after;
 use lakebed_parquet::{Predicate, Reader, Scan, WriteOptions, Writer, col};
 
 #[global_allocator]
@@ -27,16 +27,25 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
-    let time = |work: &dyn Fn() -> Result<usize>| {
-        println!("{}", best_time(|| assert!(black_box(work().unwrap()) > 0, "no rows")));
+    // Freeing the last run's file is no part of writing the next.
+    let prepare = || {
+        if let [_, "write", _, _, output] = arguments[..] {
+            _ = std::fs::remove_file(output);
+        }
     };
+    let best = |work: &dyn Fn() -> Result<usize>| {
+        best_time_after(prepare, || assert!(black_box(work().unwrap()) > 0, "no rows"))
+    };
+    let time = |work: &dyn Fn() -> Result<usize>| println!("{}", best(work));
     match arguments[..] {
         ["lakebed", "read", file] => time(&|| drain(Reader::open(file)?.scan())),
         ["lakebed", "read", file, ref columns @ ..] => {
             time(&|| drain(Reader::open(file)?.scan().select(columns.iter().copied())))
         }
         ["arrow-rs", "read", file, ref columns @ ..] => {
-            time(&|| drain(arrow_rs::read(file, columns)?))
+            let [small, large] =
+                [8192, 32_768].map(|rows| best(&|| drain(arrow_rs::read(file, columns, rows)?)));
+            println!("{}", small.min(large));
         }
         ["lakebed", "write", file, codec, output] => {
             let batches = load(file)?;
@@ -72,7 +81,7 @@ fn drain<E: std::error::Error + 'static>(
 
 /// Both writers get the batches that arrow-rs reads.
 fn load(file: &str) -> Result<Vec<RecordBatch>> {
-    arrow_rs::read(file, &[])?.map(|batch| Ok(batch?)).collect()
+    arrow_rs::read(file, &[], 8192)?.map(|batch| Ok(batch?)).collect()
 }
 
 fn write(batches: &[RecordBatch], codec: &str, output: &str) -> Result<usize> {

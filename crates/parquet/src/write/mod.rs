@@ -13,6 +13,7 @@ mod physical;
 mod route;
 mod settings;
 mod shred;
+mod sink;
 mod values;
 mod writer;
 

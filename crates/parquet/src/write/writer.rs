@@ -148,13 +148,14 @@ impl<W: Write> Writer<W> {
     pub fn flush_row_group(&mut self) -> Result<()> {
         self.guarded(|writer| {
             writer.encode_waiting()?;
-            writer.write_row_group()
+            writer.end_row_group()?;
+            writer.file.sink.write_down_to(0)
         })
     }
 
     /// The memory that [`flush_row_group`](Self::flush_row_group) would free.
     pub fn buffered_bytes(&self) -> usize {
-        self.waiting_bytes + self.row_group_memory()
+        self.waiting_bytes + self.row_group_memory() + self.file.sink.waiting_bytes()
     }
 
     /// About how large the file would be if it were finished now.
@@ -198,13 +199,7 @@ impl<W: Write> Writer<W> {
     fn encode_waiting(&mut self) -> Result<()> {
         while self.waiting_rows > 0 {
             let rows = self.next_step_rows();
-            let (batches, in_parallel) = (self.take_waiting(rows), self.in_parallel(rows));
-            parallel::map_largest_first(
-                &mut self.columns,
-                in_parallel,
-                ColumnWriter::memory,
-                |column| column.write(&batches, in_parallel),
-            )?;
+            self.encode(rows)?;
             self.rows += rows;
             if self.row_group_memory() >= self.options.row_group_bytes {
                 // With thousands of columns, their hash tables would leave room for very few rows.
@@ -213,12 +208,25 @@ impl<W: Write> Writer<W> {
             if self.rows == self.options.row_group_rows
                 || self.row_group_memory() >= self.options.row_group_bytes
             {
-                self.write_row_group()?;
+                self.end_row_group()?;
             }
+            // What waits shares the row group's memory, and gains nothing without other threads.
+            let room = self.options.row_group_bytes.saturating_sub(self.row_group_memory());
+            self.file.sink.write_down_to(if self.threads > 1 { room } else { 0 })?;
         }
         self.waiting.clear();
         self.waiting_bytes = 0;
         Ok(())
+    }
+
+    fn encode(&mut self, rows: usize) -> Result<()> {
+        let (batches, in_parallel) = (self.take_waiting(rows), self.in_parallel(rows));
+        let write = |column: &mut ColumnWriter| column.write(&batches, in_parallel);
+        let mut encode = || {
+            parallel::map_largest_first(&mut self.columns, in_parallel, ColumnWriter::memory, write)
+                .map(drop)
+        };
+        if in_parallel { self.file.sink.write_during(encode) } else { encode() }
     }
 
     /// As many rows as should fit in the row group, going by those so far. The first steps are
@@ -246,14 +254,15 @@ impl<W: Write> Writer<W> {
         batches
     }
 
-    fn write_row_group(&mut self) -> Result<()> {
+    fn end_row_group(&mut self) -> Result<()> {
         if self.rows == 0 {
             return Ok(());
         }
         let in_parallel = self.in_parallel(self.rows);
         let chunks =
             parallel::map(&mut self.columns, in_parallel, |column| column.finish(in_parallel))?;
-        self.file.write_row_group(chunks, std::mem::take(&mut self.rows))
+        self.file.sink.write_down_to(0)?;
+        self.file.add_row_group(chunks, std::mem::take(&mut self.rows))
     }
 
     fn in_parallel(&self, rows: usize) -> bool {
