@@ -183,6 +183,16 @@ fn a_batch_of_other_columns_leaves_the_writer_usable() {
 }
 
 #[test]
+fn a_sink_that_fails_while_other_threads_encode_is_an_error() {
+    let batch = column(Int32Array::from_iter_values(0..200_000));
+    let options = WriteOptions::new().row_group_rows(40_000).threads(2);
+    let mut sink = [0; 1000];
+    let mut writer = Writer::new(&mut sink[..], batch.schema(), options).unwrap();
+    assert_error(writer.write(&batch), Storage, &[]);
+    assert_error(writer.finish(), InvalidInput, &["after an error"]);
+}
+
+#[test]
 fn a_sink_that_fills_up_is_an_error_wherever_it_does() {
     let batch = column(Int32Array::from_iter_values(0..30));
     for room in 0..numbers().len() {

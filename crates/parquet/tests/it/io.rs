@@ -153,6 +153,16 @@ fn the_page_index_leaves_one_page_of_each_column() {
 }
 
 #[test]
+fn a_dictionary_is_read_only_for_pages_that_use_it() {
+    let ids = Int64Array::from_iter_values((0..1000).map(|row| if row < 500 { 7 } else { row }));
+    let options = WriteOptions::new().page_rows(250).dictionary_bytes(100);
+    let file = write(&batch([("id", Arc::new(ids))]), options);
+    let pages = |row| watch(&file, |scan| scan.rows(RowSelection::from_positions([row]))).1;
+    assert_eq!(pages(300), ["id 0.d", "id 0.1"]);
+    assert_eq!(pages(999), ["id 0.3"]);
+}
+
+#[test]
 fn a_row_selection_reads_the_pages_that_hold_it() {
     let selection = RowSelection::from_positions([0, 3749, 3750]);
     let (rows, pages, _) = watch(&orders(), |scan| scan.select(["id"]).rows(selection.clone()));
