@@ -3,10 +3,11 @@
 import argparse
 import sys
 from collections.abc import Callable, Iterator
+from math import nan
 from pathlib import Path
 from statistics import geometric_mean
 
-from benches.harness import DATA, binary, print_table, run
+from benches.harness import DATA, Run, binary, print_table, run
 from benches.parquet import chart
 from benches.parquet.inputs import CODECS, ORDERS_ROWS, file
 
@@ -17,6 +18,8 @@ OUTPUT = DATA / "written.parquet"
 
 # By task and workload: how many times as fast as each peer Lakebed is.
 speedups: dict[str, dict[str, dict[str, float]]] = {}
+# By task and workload: the best peer's time.
+to_beat: dict[tuple[str, str], float] = {}
 
 
 def milliseconds(engine: str, *task: object, cores: int = 1) -> float:
@@ -32,6 +35,7 @@ def compared(ours: float, theirs: dict[str, float]) -> list[str]:
 
 def record(task: str, workload: str, ours: float, theirs: dict[str, float]) -> None:
     speedups.setdefault(task, {})[workload] = {peer: time / ours for peer, time in theirs.items()}
+    to_beat[task, workload] = min(theirs.values())
 
 
 def summarise(task: str) -> None:
@@ -127,25 +131,43 @@ def cores() -> None:
     print(f"Geometric mean: {reading:.2f} reading, {writing:.2f} writing.\n")
 
 
-def processes() -> None:
-    """The command, started afresh each time, so that first-touch page faults count."""
+def command(*arguments: object, runs: int = 5) -> Run:
+    return min((run(binary("lakebed"), *arguments) for _ in range(runs)), key=lambda it: it.seconds)
 
-    def best(*arguments: object) -> float:
-        return min(run(binary("lakebed"), *arguments).seconds for _ in range(5)) * 1000
+
+def scan_and_import(name: str, codec: str, runs: int = 5) -> tuple[Run, Run]:
+    path, flags = file(name, codec), ["--mode", "overwrite", "--compression", codec]
+    scan = command("scan", path, "--output", "null", runs=runs)
+    return scan, command("import", path, OUTPUT, *flags, runs=runs)
+
+
+def processes() -> None:
+    """The command, started afresh, beside the warm times of the peers in `reads` and `writes`."""
 
     def rows() -> Iterator[list[str]]:
-        start_up = best("--version")
+        start_up = command("--version").seconds
         for name, codec in MAIN:
-            path = file(name, codec)
-            scan = best("scan", path, "--output", "null") - start_up
-            copy = best("import", path, OUTPUT, "--mode", "overwrite", "--compression", codec)
-            yield [f"{name}, {codec}", f"{scan:,.0f}", f"{copy - start_up:,.0f}"]
+            workload = f"{name}, {codec}"
+            scan, copy = ((it.seconds - start_up) * 1000 for it in scan_and_import(name, codec))
+            read, write = (to_beat.get((task, workload), nan) for task in ("Reading", "Writing"))
+            figures = [f"{scan:,.0f}", f"{read / scan:.2f}", f"{copy:,.0f}"]
+            yield [workload, *figures, f"{(read + write) / copy:.2f}"]
 
-    print_table(["A fresh process", "`scan --output null`", "`import` (reads and writes)"], rows())
+    header = ["A fresh process", "`scan --output null`", "Speed-up", "`import`", "Speed-up"]
+    print_table(header, rows())
+
+
+def growth() -> None:
+    def row(name: str) -> list[str]:
+        runs = scan_and_import(name, "snappy", runs=2)
+        return [name, *(f"{it.seconds * 1000:,.0f} ms, {it.peak_mib:.0f} MiB" for it in runs)]
+
+    header = ["Ten times the rows", "`scan --output null`", "`import`"]
+    print_table(header, map(row, ["flights", "flights_tenfold"]))
 
 
 def main() -> None:
-    parts: list[Callable[[], None]] = [reads, writes, lookups, filters, cores, processes]
+    parts: list[Callable[[], None]] = [reads, writes, lookups, filters, cores, processes, growth]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=[part.__name__ for part in parts])
     parser.add_argument("--chart", type=Path, default=DATA / "parquet-speed.svg")

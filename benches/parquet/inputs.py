@@ -121,6 +121,7 @@ Writer = Callable[[pa.Table, Path, str], None]
 RECIPES: dict[str, tuple[Callable[[], pa.Table], Writer]] = {
     "lineitem": (lineitem, by_pyarrow),
     "flights": (flights, by_pyarrow),
+    "flights_tenfold": (lambda: pa.concat_tables([flights()] * 10), by_pyarrow),
     "orders": (orders, by_pyarrow),
     "nested": (nested, by_pyarrow),
     "text": (text, by_duckdb),
