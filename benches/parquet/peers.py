@@ -19,7 +19,8 @@ import pyarrow.parquet as pq
 Ways = list[Callable[[], object]]
 
 
-def drain(batches: Iterable[object]) -> None:
+def drain(batches: Iterable[object] | None) -> None:
+    assert batches is not None
     deque(batches, maxlen=0)
 
 
