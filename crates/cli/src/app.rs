@@ -110,8 +110,19 @@ impl App {
 
     /// Reports a commit, as in `Altered the Delta table orders, now at version 3`.
     pub fn report_change(&self, committed: &Committed, action: &str, target: &Target) -> Outcome {
+        self.report_as(committed, committed, action, target)
+    }
+
+    /// As [`report_change`](Self::report_change), with `json` to print under `--json`.
+    pub fn report_as(
+        &self,
+        json: &impl Serialize,
+        committed: &Committed,
+        action: &str,
+        target: &Target,
+    ) -> Outcome {
         committed.warning.iter().for_each(warn);
-        self.print(committed, || {
+        self.print(json, || {
             let (action, tense) = match committed.changed {
                 true => (action, "now"),
                 false => ("Nothing to change in", "still"),

@@ -91,7 +91,7 @@ impl Selection {
 }
 
 /// Splits `a, "b, c"` at the commas outside double quotes.
-fn split_names(list: &str) -> impl Iterator<Item = String> {
+pub fn split_names(list: &str) -> impl Iterator<Item = String> {
     let mut quoted = false;
     let names = list.split(move |c| {
         quoted ^= c == '"';

@@ -66,6 +66,9 @@ pub(crate) fn check(key: &str, value: &str) -> Result<()> {
         PARQUET_LEVEL => (value.parse::<i32>().is_ok(), "a whole number"),
         NAME_MAPPING => (parse_name_mapping(value).is_ok(), "a name mapping in JSON"),
         METADATA_CODEC => (is_one_of(["none", "gzip"]), "none or gzip"),
+        "write.delete.mode" | "write.update.mode" | "write.merge.mode" => {
+            (is_one_of(["copy-on-write", "merge-on-read"]), "copy-on-write or merge-on-read")
+        }
         AVRO_CODEC => (codec(value).is_some(), "uncompressed, snappy, gzip or zstd"),
         _ if key == MERGE_MANIFESTS || key.starts_with(BLOOM_FILTER) => {
             (is_one_of(["true", "false"]), "true or false")

@@ -193,7 +193,7 @@ impl Table {
     }
 
     /// Whether rows have ids, under names that no column of the table has taken.
-    pub(crate) fn has_lineage(&self) -> bool {
+    pub fn has_lineage(&self) -> bool {
         let is_free =
             |field: &crate::spec::Field| self.schema.column_with_name(&field.name).is_none();
         self.metadata.format_version >= 3 && crate::read::lineage_fields().iter().all(is_free)

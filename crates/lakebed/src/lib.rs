@@ -4,6 +4,7 @@ mod alter;
 mod create;
 mod describe;
 mod detect;
+mod edit;
 mod format;
 mod formats;
 mod history;
@@ -25,6 +26,7 @@ pub use {
 pub use crate::alter::Alter;
 pub use crate::create::Create;
 pub use crate::describe::{ColumnDescription, Description};
+pub use crate::edit::{Clause, Delete, Edit, EditMonitor, Edited, Merge, Strategy, Update};
 pub use crate::format::Format;
 pub use crate::history::{At, HistoryEntry};
 pub use crate::scan::{FileEntry, Scan};

@@ -23,6 +23,7 @@ pub use store::{
 };
 pub use transform::{PartitionField, Projection, Transform};
 pub use write::{
-    ColumnSummary, DataFile, FileWriter, Mode, PartitionedWriter, SortKey, WriteSpec, is_table_file,
+    ColumnSummary, DataFile, ExternalSort, FileWriter, Mode, PartitionedWriter, SortKey, WriteSpec,
+    is_table_file,
 };
 pub use {lakebed_core as core, lakebed_parquet as parquet, object_store, roaring};

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use lakebed::parquet::Compression;
-use lakebed::{Mode, Predicate, WriteOptions};
+use lakebed::{Mode, Predicate, Target, WriteOptions};
 use lakebed_import::{
     DateOrder, DecimalMark, Import, InputFormat, Phase, Progress, ReadOptions, Source,
 };
@@ -136,8 +136,7 @@ pub async fn run(args: Args, app: &App) -> Outcome {
     let target = app.target(&args.target).await?;
     let mut sources = Vec::new();
     for text in &args.sources {
-        let in_catalog = target.location().is_none() && is_table_name(text);
-        sources.push(if in_catalog { app.target(text).await?.into() } else { Source::from(text) });
+        sources.push(source(text, &target, app).await?);
     }
     let import = Import::new(sources, &target).read_options(read).write_options(write);
 
@@ -214,6 +213,12 @@ impl Reading {
             options.types(list).map_err(|it| it.context("--types"))
         })
     }
+}
+
+/// What `text` names as a source of rows for `target`.
+pub async fn source(text: &str, target: &Target, app: &App) -> Outcome<Source> {
+    let in_catalog = target.location().is_none() && is_table_name(text);
+    Ok(if in_catalog { app.target(text).await?.into() } else { Source::from(text) })
 }
 
 /// Whether a source beside a catalog is `namespace.table` rather than a file.

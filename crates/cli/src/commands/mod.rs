@@ -3,6 +3,7 @@
 mod alter;
 mod catalog;
 mod changes;
+mod edit;
 mod explain;
 mod files;
 mod history;
@@ -22,6 +23,9 @@ pub enum Command {
     Files(files::Args),
     Inspect(inspect::Args),
     History(history::Args),
+    Delete(edit::Delete),
+    Update(edit::Update),
+    Merge(Box<edit::Merge>),
     Changes(changes::Args),
     Alter(alter::Args),
     Restore(restore::Args),
@@ -37,6 +41,9 @@ impl Command {
             Self::Files(args) => files::run(args, app).await,
             Self::Inspect(args) => inspect::run(args, app).await,
             Self::History(args) => history::run(args, app).await,
+            Self::Delete(args) => edit::delete(args, app).await,
+            Self::Update(args) => edit::update(args, app).await,
+            Self::Merge(args) => edit::merge(*args, app).await,
             Self::Changes(args) => changes::run(args, app).await,
             Self::Alter(args) => alter::run(args, app).await,
             Self::Restore(args) => restore::run(args, app).await,

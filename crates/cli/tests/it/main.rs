@@ -3,6 +3,7 @@
 mod bad_input;
 mod catalog;
 mod common;
+mod edit;
 mod explain;
 mod iceberg;
 mod import;

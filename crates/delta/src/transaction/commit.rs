@@ -110,7 +110,11 @@ impl Transaction {
         )))
     }
 
-    pub(crate) fn check_may_delete(&self) -> Result<()> {
+    /// Checks that the table lets rows be changed and removed.
+    ///
+    /// # Errors
+    /// `InvalidInput` if it has `delta.appendOnly` set.
+    pub fn check_may_delete(&self) -> Result<()> {
         let table = self.base.as_ref().map(|base| base.definition.properties());
         match table.is_some_and(|table| table.is(properties::APPEND_ONLY, "true")) {
             true => Err(Error::invalid_input(format!(
@@ -207,6 +211,9 @@ impl Transaction {
         if self.copied_rows > 0 {
             self.entry.info["operationMetrics"]["numCopiedRows"] =
                 self.copied_rows.to_string().into();
+        }
+        for (name, count) in &self.metrics {
+            self.entry.info["operationMetrics"][name] = count.to_string().into();
         }
         if let Some(base) = &self.base {
             self.entry.info["readVersion"] = base.version.into();

@@ -6,10 +6,11 @@ mod conflict;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use arrow_array::RecordBatch;
 use lakebed_core::{Error, Result};
 use lakebed_partition::roaring::RoaringTreemap;
 use lakebed_partition::{
-    DataFile, Location, Plan, Query, ScanSpec, ScanTask, WriteSpec, path_to_uri,
+    DataFile, Location, Plan, Query, ScanSpec, ScanTask, WriteSpec, conform, path_to_uri,
 };
 use serde_json::{Map, Value};
 
@@ -23,6 +24,7 @@ use crate::protocol::Feature;
 use crate::read::prune::Pruner;
 use crate::read::replay::Detail;
 use crate::write::spec;
+use crate::write::writer::without_voids;
 use crate::{Table, properties, stats, text};
 
 /// One commit in the making, for operations that decide themselves which files and rows change.
@@ -51,6 +53,7 @@ pub struct Transaction {
     pub(crate) entry: Entry,
     operation: String,
     parameters: Map<String, Value>,
+    metrics: BTreeMap<String, u64>,
     data_change: bool,
     pub(crate) reads: Vec<Read>,
     /// The files that were planned, by the paths of their tasks.
@@ -90,6 +93,7 @@ impl Transaction {
             entry: Entry::default(),
             operation: operation.into(),
             parameters: Map::new(),
+            metrics: BTreeMap::new(),
             data_change: true,
             reads: Vec::new(),
             read_files: HashMap::new(),
@@ -148,6 +152,13 @@ impl Transaction {
     /// Fails if the table has a constraint that cannot be evaluated.
     pub fn write_spec(&self) -> Result<WriteSpec> {
         spec::for_data(&self.definition)
+    }
+
+    /// A function that makes a batch fit [`write_spec`](Self::write_spec). It fails as [`conform`]
+    /// does.
+    pub fn conformer(&self) -> impl Fn(&RecordBatch) -> Result<RecordBatch> + Send + Sync + use<> {
+        let table = self.definition.clone();
+        move |batch: &RecordBatch| without_voids(&table, conform(batch, &table.schema)?)
     }
 
     /// How files for [`add_changes`](Self::add_changes) are to be written, if the table has the
@@ -228,10 +239,7 @@ impl Transaction {
     /// `delta.enableDeletionVectors` set.
     pub fn delete_rows(&mut self, task: &ScanTask, positions: &RoaringTreemap) -> Result<()> {
         self.check_planned(task)?;
-        if !self.definition.is_active(Feature::DELETION_VECTORS) {
-            let property = properties::DELETION_VECTORS;
-            return Err(Error::invalid_input(format!("deletion vectors need {property}=true")));
-        }
+        self.check_deletion_vectors()?;
         if !positions.is_empty()
             && let Some(rows) =
                 self.deletes.entry(task.path.clone()).or_insert(Some(RoaringTreemap::new()))
@@ -239,6 +247,18 @@ impl Transaction {
             *rows |= positions;
         }
         Ok(())
+    }
+
+    /// Checks that the table lets [`delete_rows`](Self::delete_rows) be used.
+    ///
+    /// # Errors
+    /// `InvalidInput` unless it has `delta.enableDeletionVectors` set.
+    pub fn check_deletion_vectors(&self) -> Result<()> {
+        if self.definition.is_active(Feature::DELETION_VECTORS) {
+            return Ok(());
+        }
+        let property = properties::DELETION_VECTORS;
+        Err(Error::invalid_input(format!("deletion vectors need {property}=true")))
     }
 
     fn check_planned(&self, task: &ScanTask) -> Result<()> {
@@ -295,6 +315,16 @@ impl Transaction {
     /// Adds to what history shows of the operation, such as its predicate.
     pub fn set_parameter(&mut self, name: &str, value: impl ToString) {
         self.parameters.insert(name.into(), value.to_string().into());
+    }
+
+    /// Adds to what history shows of the operation's counts.
+    pub fn set_metric(&mut self, name: &str, count: u64) {
+        self.metrics.insert(name.into(), count);
+    }
+
+    /// Says how many of the added rows were only copied from files that are removed.
+    pub fn set_copied_rows(&mut self, rows: u64) {
+        self.copied_rows = rows;
     }
 
     /// Gives up, and deletes the files that were added.

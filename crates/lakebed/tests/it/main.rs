@@ -3,5 +3,6 @@
 mod common;
 mod conformance;
 mod detection;
+mod edit;
 mod iceberg;
 mod refusals;

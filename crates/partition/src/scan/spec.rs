@@ -69,6 +69,15 @@ impl ScanSpec {
         Self::bind(mapping, query.clone()).map(Arc::new)
     }
 
+    /// Another query of the same table. A task can be given it in place of this one, as long as
+    /// its [`all_match`](crate::ScanTask::all_match) holds for the new filter too.
+    ///
+    /// # Errors
+    /// As [`new`](Self::new).
+    pub fn for_query(&self, query: &Query) -> Result<Arc<Self>> {
+        Self::new(self.mapping.clone(), query)
+    }
+
     fn bind(mapping: ColumnMapping, query: Query) -> Result<Self> {
         let table = mapping.schema();
         let all = mapping.wanted();

@@ -68,7 +68,7 @@ impl Engine {
             Arc::new(Schema::new_with_metadata(stored, spec.mapping.physical().metadata().clone()));
 
         let keys = stored_sort_order(&spec)?;
-        let sorter = Sorter::new(Order::new(&stored, &keys)?, outputs.clone(), resources);
+        let sorter = Sorter::new(Order::new(&stored, &keys)?, Some(outputs.clone()), resources);
         // A row group on its way to a remote store is held a second time, as parts.
         let file_memory = resources.memory / if outputs.root.is_local() { 2 } else { 4 };
         // Each open file needs room for row groups of a useful size.

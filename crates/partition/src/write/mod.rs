@@ -4,6 +4,7 @@ mod constraint;
 mod data_file;
 mod durable;
 mod engine;
+mod external;
 mod files;
 mod merge;
 mod mode;
@@ -22,6 +23,7 @@ mod writer;
 
 pub use data_file::{ColumnSummary, DataFile};
 pub(crate) use durable::{sync_folder, sync_folders_above};
+pub use external::ExternalSort;
 pub use mode::Mode;
 pub(crate) use naming::Naming;
 pub use naming::is_table_file;

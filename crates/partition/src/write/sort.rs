@@ -37,7 +37,8 @@ pub(super) struct Order {
 
 pub(super) struct Sorter {
     order: Arc<Order>,
-    outputs: Arc<Outputs>,
+    /// The write whose end also ends the sort.
+    outputs: Option<Arc<Outputs>>,
     memory: usize,
     buffer: Buffer,
     spill: Spill,
@@ -115,7 +116,7 @@ fn owning(data_type: &DataType) -> DataType {
 }
 
 impl Sorter {
-    pub fn new(order: Order, outputs: Arc<Outputs>, resources: &Resources) -> Self {
+    pub fn new(order: Order, outputs: Option<Arc<Outputs>>, resources: &Resources) -> Self {
         let spill = Spill::new(resources.spill_folder.clone().unwrap_or_else(std::env::temp_dir));
         let (order, memory) = (Arc::new(order), resources.memory);
         Self { order, outputs, memory, buffer: Buffer::default(), spill, rows: 0, bytes: 0 }
@@ -159,7 +160,8 @@ impl Sorter {
         let batch_rows = self.rows_within((self.memory / 8 / FAN_IN).max(32 << 10));
         let mut run = take(&mut self.buffer).sorted(self.order.clone(), batch_rows);
         for level in 0.. {
-            let checked = run.map(|batch| self.outputs.check().and(batch));
+            let check = || self.outputs.as_ref().map_or(Ok(()), |outputs| outputs.check());
+            let checked = run.map(|batch| check().and(batch));
             let Some(runs) = self.spill.add(level, &self.order.schema, checked)? else { break };
             run = Box::new(Merge::new(self.order.clone(), runs, batch_rows)?);
         }

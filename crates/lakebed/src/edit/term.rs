@@ -1,0 +1,160 @@
+//! Expressions over a table's row and its source row.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions};
+use arrow_schema::{DataType, Field, Schema};
+use arrow_select::filter::filter_record_batch;
+use lakebed_core::{ColumnPath, Context, Expr};
+
+use crate::{Error, Predicate, Result};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Side {
+    Target,
+    Source,
+}
+
+/// The columns that an expression may name.
+#[derive(Clone, Copy)]
+pub(super) struct Scope<'a> {
+    pub target: Option<&'a Schema>,
+    pub source: Option<&'a Schema>,
+}
+
+/// Rows of the table beside their source rows. A side that a clause lacks has no columns.
+#[derive(Clone)]
+pub(super) struct Pairs {
+    pub target: RecordBatch,
+    pub source: RecordBatch,
+}
+
+/// An expression whose columns have been found.
+pub(super) struct Term {
+    expr: Expr,
+    /// Each column as it is written, and where it is.
+    inputs: Vec<(ColumnPath, Side, ColumnPath)>,
+}
+
+/// A batch of nullable columns, which keeps its row count even if there are none.
+pub(super) fn batch_of(columns: Vec<(String, ArrayRef)>, rows: usize) -> Result<RecordBatch> {
+    let field = |name, values: &ArrayRef| Field::new(name, values.data_type().clone(), true);
+    let (fields, columns): (Vec<_>, _) =
+        columns.into_iter().map(|(name, values)| (field(name, &values), values)).unzip();
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
+    Ok(RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), columns, &options)?)
+}
+
+impl Pairs {
+    pub fn of(side: Side, rows: RecordBatch) -> Result<Self> {
+        let none = batch_of(Vec::new(), rows.num_rows())?;
+        Ok(match side {
+            Side::Target => Self { target: rows, source: none },
+            Side::Source => Self { target: none, source: rows },
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        self.target.num_rows()
+    }
+
+    pub fn filter(&self, keep: &BooleanArray) -> Result<Self> {
+        let target = filter_record_batch(&self.target, keep)?;
+        Ok(Self { target, source: filter_record_batch(&self.source, keep)? })
+    }
+}
+
+impl Scope<'_> {
+    /// No rows, on which names and types can be checked.
+    pub fn empty(self) -> Pairs {
+        let empty = |schema: Option<&Schema>| {
+            RecordBatch::new_empty(Arc::new(schema.cloned().unwrap_or_else(Schema::empty)))
+        };
+        Pairs { target: empty(self.target), source: empty(self.source) }
+    }
+
+    fn find(self, written: &ColumnPath) -> Result<(Side, ColumnPath)> {
+        let sides = [(Side::Target, "target", self.target), (Side::Source, "source", self.source)];
+        let sides = sides.into_iter().filter_map(|(side, name, it)| Some((side, name, it?)));
+        let mut unknown = None;
+        let mut found = Vec::new();
+        for (side, name, schema) in sides {
+            if let [first, rest @ ..] = written.parts()
+                && first.eq_ignore_ascii_case(name)
+                && !rest.is_empty()
+            {
+                match ColumnPath::new(rest).resolve_in(schema) {
+                    Ok(column) => return Ok((side, column)),
+                    Err(error) => unknown = Some(error.context(name)),
+                }
+            }
+            match written.resolve_in(schema) {
+                Ok(column) => found.push((side, column)),
+                Err(error) => unknown = unknown.or(Some(error)),
+            }
+        }
+        match (found.pop(), unknown) {
+            (Some(only), _) if found.is_empty() => Ok(only),
+            (None, Some(error)) => Err(error),
+            _ => Err(Error::invalid_input(format!(
+                "`{written}` could be source.{written} or target.{written}"
+            ))),
+        }
+    }
+}
+
+impl Term {
+    pub fn bind(text: &str, scope: Scope<'_>) -> Result<Self> {
+        let expr = Expr::parse(text)?;
+        let input = |written: ColumnPath| {
+            let (side, column) = scope.find(&written).context(|| format!("`{expr:.80}`"))?;
+            Ok((written, side, column))
+        };
+        let inputs = expr.columns().into_iter().map(input).collect::<Result<_>>()?;
+        Ok(Self { expr, inputs })
+    }
+
+    /// The top-level columns that it reads on one side.
+    pub fn columns(&self, side: Side) -> impl Iterator<Item = &str> {
+        self.inputs.iter().filter(move |input| input.1 == side).map(|input| input.2.root())
+    }
+
+    pub fn evaluate(&self, pairs: &Pairs, data_type: &DataType) -> Result<ArrayRef> {
+        self.expr.evaluate_as(&self.inputs(pairs)?, data_type)
+    }
+
+    /// The rows for which it is true, and neither false nor null.
+    pub fn holds(&self, pairs: &Pairs) -> Result<BooleanArray> {
+        let values = self.expr.evaluate(&self.inputs(pairs)?)?;
+        let truth = match values.as_any().downcast_ref::<BooleanArray>() {
+            Some(truth) => truth.clone(),
+            None if values.data_type().is_null() => BooleanArray::new_null(pairs.len()),
+            None => {
+                return Err(Error::invalid_input(format!(
+                    "`{:.80}` is not a condition",
+                    self.expr
+                )));
+            }
+        };
+        let (values, nulls) = truth.into_parts();
+        Ok(nulls.map_or(values.clone(), |valid| &values & valid.inner()).into())
+    }
+
+    /// This condition on the table's rows as a filter, if it is simple enough to prune by.
+    pub fn to_predicate(&self) -> Option<Predicate> {
+        let found = |written: &ColumnPath| {
+            let input = self.inputs.iter().find(|input| input.0 == *written);
+            input.map_or(written, |input| &input.2).clone()
+        };
+        Some(Predicate::parse(&self.expr.to_string()).ok()?.map_columns(&found))
+    }
+
+    /// A column for each name in the text, under that very name.
+    fn inputs(&self, pairs: &Pairs) -> Result<RecordBatch> {
+        let columns = self.inputs.iter().map(|(written, side, column)| {
+            let rows = if *side == Side::Target { &pairs.target } else { &pairs.source };
+            Ok((written.to_string(), column.array(rows)?))
+        });
+        batch_of(columns.collect::<Result<_>>()?, pairs.len())
+    }
+}
