@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod alter;
+mod changes;
 mod create;
 mod describe;
 mod detect;

@@ -4,8 +4,9 @@ use arrow_array::RecordBatch;
 use futures::TryStreamExt;
 use lakebed_core::ColumnPath;
 
-use crate::formats::{self, Backend};
-use crate::{Error, Location, Plan, Predicate, Query, Resources, Result, ScanStream, Table};
+use crate::changes;
+use crate::formats::Backend;
+use crate::{Location, Plan, Predicate, Query, Resources, Result, ScanStream, Table};
 
 /// A scan being set up. By default it reads every column and row.
 ///
@@ -51,8 +52,12 @@ impl Table {
 
     /// Starts a scan of the rows that the versions after `after` changed, up to `to` or this one.
     ///
-    /// Each row also has `_change_type`, `_commit_version` and `_commit_timestamp`. Only Delta
-    /// tables have such a feed: see [`delta::Table::changes`](crate::delta::Table::changes).
+    /// An `after` of -1 starts before the first version. Each row also has `_commit_version`,
+    /// `_commit_timestamp` and `_change_type`: `insert`, `delete`, `update_preimage` or
+    /// `update_postimage`. Where rows have no identity, an update is a delete and an insert.
+    ///
+    /// Rows that were only copied to a new file are left out. To find them, planning this scan reads
+    /// the files that a version rewrote, unless that version has a Delta change data feed.
     pub fn changes(&self, after: i64, to: Option<i64>) -> Scan {
         Scan { changes: Some((after, to)), ..self.scan() }
     }
@@ -104,14 +109,9 @@ impl Scan {
             }
             (Backend::Delta(table), None) => table.plan(query).await,
             (Backend::Iceberg(table), None) => table.plan(query).await,
-            (Backend::Delta(table), Some((after, to))) => {
-                formats::delta::changes(table, after, to, query).await
+            (_, Some((after, to))) => {
+                changes::plan(&self.table, after, to, query, &self.resources).await
             }
-            (Backend::Iceberg(_), Some(_)) => {
-                Err(Error::unsupported("the changes of an Iceberg table are not supported")
-                    .context(&self.table.target))
-            }
-            (Backend::File(_) | Backend::Hive(_), Some(_)) => Err(self.table.lacks("versions")),
         }
     }
 

@@ -14,9 +14,9 @@ Examples:
   lakebed changes orders --from 3
   lakebed changes orders --from 3 --to 5 --where \"_change_type = 'delete'\" --output csv")]
 pub struct Args {
-    /// A Delta table
+    /// A Delta or Iceberg table
     table: String,
-    /// The version after which the changes start
+    /// The version after which the changes start; -1 is before the first
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     from: i64,
     /// The last version whose changes count [default: the latest]

@@ -12,6 +12,7 @@ use crate::definition::Definition;
 use crate::log::entry::Entry;
 use crate::log::listing::Listing;
 use crate::log::read_commit;
+use crate::protocol::Feature;
 use crate::schema::mapping::Mapping;
 use crate::schema::widening::widens;
 use crate::schema::{self, Field, Type};
@@ -55,6 +56,20 @@ impl Table {
         to: Option<u64>,
         query: &Query,
     ) -> Result<Plan> {
+        Ok(self.changes_and_rewrites(after, to, query).await?.0)
+    }
+
+    /// As [`changes`](Self::changes), and also the versions whose deletes and inserts may include
+    /// rows that only moved to another file: restores, and those made with the change data feed off.
+    ///
+    /// # Errors
+    /// As [`changes`](Self::changes).
+    pub async fn changes_and_rewrites(
+        &self,
+        after: Option<u64>,
+        to: Option<u64>,
+        query: &Query,
+    ) -> Result<(Plan, Vec<u64>)> {
         let last = self.at(At::Version(to.unwrap_or(self.version))).await?;
         // Version 0 removes nothing, so it can stand for the state before itself.
         let mut before = self.at(At::Version(after.unwrap_or(0))).await?;
@@ -68,12 +83,17 @@ impl Table {
         let spec = ScanSpec::new(layout, query)?;
         let times: HashMap<u64, i64> =
             Listing::since(&self.root, 0).await?.commit_times().into_iter().collect();
-        let mut tasks = Vec::new();
+        let (mut tasks, mut rewrites) = (Vec::new(), Vec::new());
         for version in after.map_or(0, |after| after + 1)..=last.version {
             let entry = read_commit(&self.root, version).await?;
             let file_time = times.get(&version).copied().unwrap_or_default();
             let time = last.commit_time(version, &entry, file_time)?;
             let next = before.advanced(vec![entry.clone()], version)?;
+            let is_exact = next.definition.is_active(Feature::CHANGE_DATA_FEED)
+                && entry.info["operation"] != "RESTORE";
+            if entry.changes.is_empty() && !is_exact {
+                rewrites.push(version);
+            }
             let feed = Feed { spec: &spec, last: &last.definition, before: &before, after: &next };
             for task in feed.tasks(entry).await.context(|| format!("version {version}"))? {
                 let task = task.with_constant(COMMIT_VERSION, Scalar::Int(version.into()));
@@ -82,7 +102,7 @@ impl Table {
             }
             before = next;
         }
-        Ok(Plan::new(self.root.clone(), spec.schema().clone(), tasks))
+        Ok((Plan::new(self.root.clone(), spec.schema().clone(), tasks), rewrites))
     }
 }
 

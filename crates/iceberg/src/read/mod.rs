@@ -1,5 +1,6 @@
 //! From a snapshot and a query to scan tasks.
 
+mod changes;
 mod deletes;
 mod mapping;
 mod plan;

@@ -14,6 +14,7 @@ use super::mapping::{self, LAST_UPDATED, ROW_ID, lineage_fields};
 use super::survey::{LiveFile, Survey};
 use crate::Table;
 use crate::manifest::{Content, Entry, PARQUET};
+use crate::spec::Field;
 
 /// The length and the checksum around a deletion vector.
 const FRAME_BYTES: u64 = 8;
@@ -55,6 +56,16 @@ pub(crate) struct Tasks<'a> {
 impl<'a> Tasks<'a> {
     /// `with_lineage` counts the lineage columns among all the table's.
     pub fn new(table: &'a Table, query: &Query, with_lineage: bool) -> Result<Self> {
+        Self::with_columns(table, query, with_lineage, &[])
+    }
+
+    /// Also with the columns `added`, which the caller gives each task as constants.
+    pub fn with_columns(
+        table: &'a Table,
+        query: &Query,
+        with_lineage: bool,
+        added: &[Field],
+    ) -> Result<Self> {
         let schema = table.fields()?;
         let filtered = query.filter.as_ref().map(|filter| filter.columns()).unwrap_or_default();
         let mut named = query.select.iter().flatten().chain(&filtered);
@@ -67,6 +78,7 @@ impl<'a> Tasks<'a> {
             }
             fields.extend(lineage_fields());
         }
+        fields.extend_from_slice(added);
         let spec = ScanSpec::new(mapping::for_reading(&table.metadata, &fields)?, &query)?;
         let identities = table.metadata.partition_specs.iter().map(|spec| {
             let columns = spec.fields.iter().enumerate().filter_map(|(at, field)| {

@@ -160,7 +160,7 @@ pub async fn changes(
     after: i64,
     to: Option<i64>,
     query: &Query,
-) -> Result<Plan> {
+) -> Result<(Plan, Vec<u64>)> {
     let after = match after {
         -1 => None,
         after => Some(number(table.location(), after).await?),
@@ -169,7 +169,7 @@ pub async fn changes(
         Some(to) => Some(number(table.location(), to).await?),
         None => None,
     };
-    table.changes(after, to, query).await
+    table.changes_and_rewrites(after, to, query).await
 }
 
 pub async fn history(table: &delta::Table, limit: Option<usize>) -> Result<Vec<HistoryEntry>> {

@@ -56,7 +56,6 @@ async fn each_table_format_refuses_the_others_changes() {
     let iceberg = Place::new(Format::Iceberg);
     let mut table = iceberg.filled().await;
     assert_error(table.alter(alter().add_constraint("c", "id > 0")).await, Unsupported, &["CHECK"]);
-    assert_error(table.changes(0, None).collect().await, Unsupported, &["Iceberg"]);
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 //! Delete, update and merge. A case is a function of a setup, and runs on each of them.
 
+mod changes;
 mod conflicts;
 mod merge;
 mod rows;
@@ -15,11 +16,12 @@ use crate::common::{Place, orders};
 pub struct Setup {
     pub place: Place,
     pub strategy: Strategy,
+    /// Whether an update is known as one, through a change data feed or row lineage.
+    pub has_identity: bool,
     options: WriteOptions,
 }
 
 impl Setup {
-    /// With `has_identity`, a Delta table has the change data feed, and an Iceberg table row lineage.
     pub fn new(format: Format, strategy: Strategy, has_identity: bool) -> Self {
         let mut options = WriteOptions::default();
         if format == Format::Delta {
@@ -32,7 +34,7 @@ impl Setup {
                 options = options.property(format!("write.{operation}.mode"), strategy.to_string());
             }
         }
-        Self { place: Place::new(format), strategy, options }
+        Self { place: Place::new(format), strategy, has_identity, options }
     }
 
     pub async fn with(&self, rows: RecordBatch, partition_by: &[&str]) -> Table {
