@@ -9,3 +9,4 @@ mod main_job;
 mod minio;
 mod object_store;
 mod remote_sources;
+mod simulation;
