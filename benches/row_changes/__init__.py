@@ -1,0 +1,1 @@
+"""Upserts beside deltalake, and scans of a table with deleted rows."""
