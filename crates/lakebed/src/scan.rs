@@ -115,7 +115,8 @@ impl Scan {
         }
     }
 
-    /// The files that the scan would open. It opens none of them.
+    /// The files that the scan would open. It opens none of them, unless it is of
+    /// [changes](Table::changes).
     ///
     /// # Errors
     /// As [`plan`](Self::plan).
