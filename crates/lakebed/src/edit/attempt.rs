@@ -9,10 +9,10 @@ use arrow_schema::Schema;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use lakebed_partition::roaring::RoaringTreemap;
-use lakebed_partition::{Bitmap, Deletes, PartitionedWriter, ScanTask, compute};
+use lakebed_partition::{Bitmap, PartitionedWriter, ScanTask, compute};
 
 use super::chunk::Chunk;
-use super::pass::{Layout, Output, POSITION, Pass};
+use super::pass::{Layout, Output, POSITION, Pass, without};
 use super::rules::Rules;
 use super::transaction::{Begun, Transaction};
 use super::{EditMonitor, Edited, Settings, Strategy};
@@ -24,6 +24,7 @@ const ROW_ID: &str = "_row_id";
 const BATCHES_AT_ONCE: usize = 6;
 /// Finding rows reads few columns, so it can afford long batches.
 const FIND_BATCH_ROWS: usize = 32_768;
+const BRIDGED_GAP: u64 = 32;
 const INSERT_BATCH_ROWS: usize = 8192;
 
 /// An edit that has checked its table, and has yet to say what it writes.
@@ -186,13 +187,14 @@ impl Attempt {
         makes_rows: bool,
     ) -> Result<Vec<bool>> {
         let mut is_matched = vec![false; pass.chunk.as_ref().map_or(0, |it| it.rows.num_rows())];
-        let scanned = tasks.iter().map(|task| match self.by_path.get(&task.path) {
-            Some(at) if pass.chunk.is_none() => without(task.clone(), &self.files[*at].matched),
-            _ => task.clone(),
+        let skipped = tasks.iter().map(|task| match self.by_path.get(&task.path) {
+            Some(at) if pass.chunk.is_none() => self.files[*at].matched.clone(),
+            _ => RoaringTreemap::new(),
         });
-        let work = pass.clone();
-        let find = move |_, batch: RecordBatch| work.find(&batch, makes_rows);
-        let mut batches = self.scan(scanned.collect(), Some(FIND_BATCH_ROWS), find);
+        let (work, skipped) = (pass.clone(), skipped.collect::<Vec<_>>());
+        let find =
+            move |task: usize, batch| work.find(&without(batch, &skipped[task])?, makes_rows);
+        let mut batches = self.scan(tasks.clone(), Some(FIND_BATCH_ROWS), find);
         while let Some((task, found)) = batches.try_next().await? {
             if found.matches.is_empty() && found.hits.is_empty() {
                 continue;
@@ -227,22 +229,25 @@ impl Attempt {
         }
         let Some(any) = self.files.first() else { return Ok(()) };
         let spec = any.task.spec.for_query(&query)?;
-        let (mut tasks, mut all_hits) = (Vec::new(), Vec::new());
+        let (mut tasks, mut rows) = (Vec::new(), Vec::new());
         for file in &mut self.files {
             let (mut task, hits) = (file.task.clone(), std::mem::take(&mut file.hits));
             task.spec = spec.clone();
             let has_survivors = !file.lost.is_empty() && task.rows != Some(file.lost.len());
             tasks.push(match copies {
-                true if has_survivors || !hits.is_empty() => without(task, &file.lost),
-                false if !hits.is_empty() => task.with_only(Bitmap::inline(&hits)),
+                true if has_survivors || !hits.is_empty() => task,
+                false if !hits.is_empty() => task.with_only(Bitmap::inline(&bridged(&hits))),
                 _ => continue,
             });
+            let gone = if copies { file.lost.clone() } else { RoaringTreemap::new() };
             file.lost |= &hits;
-            all_hits.push(hits);
+            rows.push((hits, gone));
         }
         let pass = pass.clone();
-        let apply =
-            move |task: usize, batch: RecordBatch| pass.apply(&batch, &all_hits[task], copies);
+        let apply = move |task: usize, batch| {
+            let (hits, gone) = &rows[task];
+            pass.apply(&without(batch, gone)?, hits, copies)
+        };
         let mut batches = self.scan(tasks, None, apply);
         while let Some((_, output)) = batches.try_next().await? {
             self.write(output).await?;
@@ -360,10 +365,16 @@ async fn stage(
     Ok(())
 }
 
-/// `task` less the rows at `positions`.
-fn without(task: ScanTask, positions: &RoaringTreemap) -> ScanTask {
-    match positions.is_empty() {
-        true => task,
-        false => task.with_deletes(Deletes::Bitmap(Bitmap::inline(positions))),
+/// `positions` and the short gaps between them. A scan takes memory for each run of rows that it is
+/// to read, and would decode such gaps anyway.
+fn bridged(positions: &RoaringTreemap) -> RoaringTreemap {
+    let (mut all, mut rest) = (RoaringTreemap::new(), positions.iter().peekable());
+    while let Some(first) = rest.next() {
+        let mut last = first;
+        while let Some(next) = rest.next_if(|next| next - last <= BRIDGED_GAP) {
+            last = next;
+        }
+        all.insert_range(first..=last);
     }
+    all
 }

@@ -6,6 +6,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{BooleanArray, RecordBatch, UInt32Array};
 use arrow_schema::{DataType, Field, Fields, Schema};
+use arrow_select::filter::filter_record_batch;
 use arrow_select::interleave::interleave_record_batch;
 use arrow_select::take::take_record_batch;
 use lakebed_core::Scalar;
@@ -166,8 +167,10 @@ impl Pass {
         let hit_rows = rows_at(positions(batch), hits);
         let mut output = Output::default();
         if hit_rows.is_empty() {
-            output.copied = batch.num_rows() as u64;
-            output.data.push(self.layout.unchanged(batch)?);
+            if copies {
+                output.copied = batch.num_rows() as u64;
+                output.data.push(self.layout.unchanged(batch)?);
+            }
             return Ok(output);
         }
         // For each row, which batch has its new version and where. The first is the old one.
@@ -199,6 +202,16 @@ impl Pass {
         }
         Ok(output)
     }
+}
+
+/// A scanned batch less the rows at the positions `gone`.
+pub(super) fn without(batch: RecordBatch, gone: &RoaringTreemap) -> Result<RecordBatch> {
+    if gone.is_empty() {
+        return Ok(batch);
+    }
+    let mut keep = vec![true; batch.num_rows()];
+    rows_at(positions(&batch), gone).into_iter().for_each(|row| keep[row as usize] = false);
+    Ok(filter_record_batch(&batch, &BooleanArray::from(keep))?)
 }
 
 /// Where in the ascending `positions` those of `wanted` are.

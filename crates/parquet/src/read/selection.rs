@@ -30,7 +30,15 @@ impl RowSelection {
 
     /// The rows at `positions`.
     pub fn from_positions(positions: impl IntoIterator<Item = u64>) -> Self {
-        Self::from_ranges(positions.into_iter().map(|row| row..row.saturating_add(1)))
+        // Neighbours are joined as they come, so that a long run takes no memory.
+        let mut runs: Vec<Range<u64>> = Vec::new();
+        for row in positions {
+            match runs.last_mut() {
+                Some(run) if run.end == row => run.end = row.saturating_add(1),
+                _ => runs.push(row..row.saturating_add(1)),
+            }
+        }
+        Self::from_ranges(runs)
     }
 
     /// The first `total_rows` rows, less those at `positions`.

@@ -15,6 +15,7 @@ super::suite![
     deletes_add_up_until_the_file_goes,
     a_file_that_matches_throughout_is_not_read,
     no_match_makes_no_commit,
+    rows_near_and_far_apart_are_updated_alone,
     an_update_sees_the_old_row_and_may_move_it,
     a_struct_field_is_set_alone,
     a_failure_leaves_nothing_behind,
@@ -58,6 +59,15 @@ async fn no_match_makes_no_commit(setup: Setup) {
     assert!(!table.update(sql("id = 9")).set("amount", "1").await.unwrap().committed.changed);
     assert!(!table.merge([]).on(["id"]).await.unwrap().committed.changed);
     assert_eq!(setup.place.listing().await, before);
+}
+
+async fn rows_near_and_far_apart_are_updated_alone(setup: Setup) {
+    let mut table = setup.with(numbered(0..200, |_| 0), &[]).await;
+    table.delete(sql("id = 5")).await.unwrap();
+    table.update(sql("id IN (3, 5, 9, 150)")).set("value", "id").await.unwrap();
+    let changed = table.scan().filter(sql("value > 0")).select(["id", "value"]);
+    assert_eq!(rows(changed).await, ["150 150", "3 3", "9 9"]);
+    assert_eq!(rows(table.scan()).await.len(), 199);
 }
 
 async fn an_update_sees_the_old_row_and_may_move_it(setup: Setup) {
