@@ -16,8 +16,9 @@ DATA = ROOT / "target" / "bench-data"
 @cache
 def binary(name: str) -> Path:
     """Builds `lakebed`, or one of this folder's Rust programs, in release mode."""
-    package = "lakebed-cli" if name == "lakebed" else "lakebed-benches"
-    command = ["cargo", "build", "--quiet", "--release", "--package", package, "--bin", name]
+    # With both packages named, they share one build of their dependencies.
+    packages = ["--package=lakebed-cli", "--package=lakebed-benches"]
+    command = ["cargo", "build", "--quiet", "--release", *packages, "--bin", name]
     subprocess.run(command, cwd=ROOT, check=True)
     return ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release" / name
 
