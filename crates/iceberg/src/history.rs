@@ -7,7 +7,7 @@ use lakebed_core::{Error, Result};
 use serde::Serialize;
 
 use crate::spec::{MAIN, Properties, Snapshot};
-use crate::transaction::OPERATION;
+use crate::transaction::{COPIED_ROWS, OPERATION};
 use crate::{At, Table};
 
 /// One snapshot in a table's history.
@@ -22,6 +22,8 @@ pub struct HistoryEntry {
     pub operation: Option<String>,
     /// The snapshot that it was made from.
     pub parent: Option<i64>,
+    /// The rows that it wrote, less those known to be only copied, if its writer counted any.
+    pub rows_added: Option<u64>,
     /// What its writer counted.
     pub summary: Properties,
 }
@@ -30,11 +32,13 @@ impl HistoryEntry {
     fn new(snapshot: &Snapshot, timestamp: i64) -> Self {
         let operation =
             snapshot.summary.get(OPERATION).map(String::as_str).or(snapshot.operation());
+        let copied = snapshot.count(COPIED_ROWS).unwrap_or(0);
         Self {
             version: snapshot.snapshot_id,
             timestamp,
             operation: operation.map(String::from),
             parent: snapshot.parent_snapshot_id,
+            rows_added: snapshot.count("added-records").map(|rows| rows.saturating_sub(copied)),
             summary: snapshot.summary.clone(),
         }
     }

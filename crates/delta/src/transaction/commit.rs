@@ -1,5 +1,6 @@
 //! Turns a transaction into the next version of the log.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use lakebed_core::{Context, Error, ErrorKind, Result};
@@ -28,9 +29,9 @@ pub struct Committed {
     pub version: Option<u64>,
     /// Data files added.
     pub files_added: u64,
-    /// Data files removed.
+    /// Data files removed. One that only got another deletion vector is not among them.
     pub files_removed: u64,
-    /// Rows in the files added, less those that a replacement only copied.
+    /// Rows in the files added, less those that were only copied.
     pub rows_added: u64,
     /// Size of the files added.
     pub bytes_added: u64,
@@ -241,10 +242,12 @@ impl Transaction {
             None => Table::from_entries(&self.root, entries, version)?,
         };
         let (files_added, rows_added, bytes_added) = self.added();
+        let staying: HashSet<_> = self.entry.adds.iter().map(|add| &add.path).collect();
+        let removed = self.entry.removes.iter().filter(|remove| !staying.contains(&remove.path));
         Ok(Committed {
             version: Some(version),
             files_added,
-            files_removed: self.entry.removes.len() as u64,
+            files_removed: removed.count() as u64,
             rows_added,
             bytes_added,
             ..Committed::nothing(table)

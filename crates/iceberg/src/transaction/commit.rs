@@ -29,7 +29,7 @@ pub struct Committed {
     pub files_added: u64,
     /// Data files removed.
     pub files_removed: u64,
-    /// Rows in the files added.
+    /// Rows in the files added, less those that were only copied.
     pub rows_added: u64,
     /// Size of the files added.
     pub bytes_added: u64,
@@ -83,7 +83,7 @@ impl Transaction {
             changed: true,
             files_added: added.clone().count() as u64,
             files_removed: self.losses.values().filter(|lost| lost.is_none()).count() as u64,
-            rows_added: total(added.clone().map(|entry| entry.rows)),
+            rows_added: total(added.clone().map(|entry| entry.rows)).saturating_sub(self.copied_rows),
             bytes_added: total(added.map(|entry| entry.size)),
         })
     }

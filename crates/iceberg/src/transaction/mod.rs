@@ -16,7 +16,7 @@ use lakebed_partition::{Plan, Query, ScanTask};
 
 pub use commit::Committed;
 pub(crate) use conflict::Read;
-pub(crate) use summary::{ENGINE, ENGINE_NAME, OPERATION};
+pub(crate) use summary::{COPIED_ROWS, ENGINE, ENGINE_NAME, OPERATION};
 
 use crate::Table;
 use crate::catalog::{Commit, LoadedTable};
@@ -50,6 +50,8 @@ pub struct Transaction {
     operation: Option<String>,
     snapshot_id: i64,
     added: Vec<Entry>,
+    /// How many of the added rows the table had before, in files that were rewritten.
+    copied_rows: u64,
     reads: Vec<Read>,
     /// The files that were planned, by the paths of their tasks.
     planned: HashMap<String, LiveFile>,
@@ -97,6 +99,7 @@ impl Transaction {
             operation: None,
             snapshot_id: ((high ^ low) >> 1) as i64,
             added: Vec::new(),
+            copied_rows: 0,
             reads: Vec::new(),
             planned: HashMap::new(),
             losses: BTreeMap::new(),
@@ -199,6 +202,11 @@ impl Transaction {
     /// columns. Leave the second null in a row that is changed, and both in a new one.
     pub fn keep_row_ids(&mut self) {
         self.keeps_row_ids = self.next.has_lineage();
+    }
+
+    /// Says how many of the added rows were only copied from files that are removed.
+    pub fn set_copied_rows(&mut self, rows: u64) {
+        self.copied_rows = rows;
     }
 
     /// Records how far an application has come. If the table already has this version of it or a

@@ -10,6 +10,8 @@ pub(crate) const ENGINE_NAME: &str = "engine-name";
 pub(crate) const ENGINE: &str = "lakebed";
 /// The caller's name for what made a snapshot, where the specification's four have none for it.
 pub(crate) const OPERATION: &str = "lakebed.operation";
+/// How many of `added-records` only moved, because their files were rewritten.
+pub(crate) const COPIED_ROWS: &str = "lakebed.copied-records";
 
 /// The keys of what was added, what was removed and the total, and each entry's share in them.
 type Counter = (&'static str, &'static str, Option<&'static str>, fn(&Entry) -> u64);
@@ -69,6 +71,7 @@ impl Transaction {
                 }),
             );
         }
+        counts.extend((self.copied_rows > 0).then_some((COPIED_ROWS, self.copied_rows)));
         let live = |holds_deletes, count: fn(&Manifest) -> Option<u64>| {
             total(manifests.iter().filter(|it| it.holds_deletes == holds_deletes).filter_map(count))
         };

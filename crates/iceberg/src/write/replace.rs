@@ -43,6 +43,8 @@ impl Transaction {
             kept.write(conform(&batch)?).await?;
         }
         let order_id = self.next.sort_keys().map(|_| self.next.metadata.default_sort_order_id);
-        self.add_sorted(&kept.finish().await?, order_id)
+        let kept = kept.finish().await?;
+        self.set_copied_rows(kept.iter().map(|file| file.rows).sum());
+        self.add_sorted(&kept, order_id)
     }
 }

@@ -337,8 +337,7 @@ impl Attempt {
         // The format knows best which files have no row left.
         let touched = counts.files_marked + counts.committed.files_removed;
         let files_marked = touched.saturating_sub(committed.files_removed);
-        let rows = counts.rows_inserted + counts.rows_updated + counts.rows_copied;
-        Ok((Edited { committed: Committed { rows, ..committed }, files_marked, ..counts }, landed))
+        Ok((Edited { committed, files_marked, ..counts }, landed))
     }
 }
 

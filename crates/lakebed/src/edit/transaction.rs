@@ -146,14 +146,12 @@ impl Transaction {
                 delta.set_metric("numInsertedRows", counts.rows_inserted);
                 delta.set_metric("numUpdatedRows", counts.rows_updated);
                 delta.set_metric("numDeletedRows", counts.rows_deleted);
-                let mut landed = formats::delta::landed(delta.commit().await?);
-                // The log also removes, and adds again, each file that gets a deletion vector.
-                let Landed { committed, .. } = &mut landed;
-                committed.files_removed =
-                    committed.files_removed.min(counts.committed.files_removed);
-                Ok(landed)
+                delta.commit().await.map(formats::delta::landed)
             }
-            Self::Iceberg(iceberg) => iceberg.commit().await.map(formats::iceberg::landed),
+            Self::Iceberg(mut iceberg) => {
+                iceberg.set_copied_rows(counts.rows_copied);
+                iceberg.commit().await.map(formats::iceberg::landed)
+            }
         }
     }
 

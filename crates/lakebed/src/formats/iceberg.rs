@@ -158,7 +158,7 @@ pub fn history(table: &iceberg::Table, limit: Option<usize>) -> Vec<HistoryEntry
         version: entry.version,
         timestamp: entry.timestamp,
         operation: entry.operation,
-        rows_added: entry.summary.get("added-records").and_then(|rows| rows.parse().ok()),
+        rows_added: entry.rows_added,
         parameters: Default::default(),
         metrics: entry.summary.into_iter().collect(),
     });

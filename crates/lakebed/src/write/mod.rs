@@ -24,7 +24,7 @@ pub struct Committed {
     pub version: Option<i64>,
     /// False if there was nothing to change, or if the table had this batch already.
     pub changed: bool,
-    /// The rows in the data files added.
+    /// The rows in the data files added, less those that were only copied from a rewritten file.
     pub rows: u64,
     /// The data files added.
     pub files: u64,

@@ -137,8 +137,9 @@ async fn descriptions_and_properties_are_kept(place: Place) {
 async fn replace_where_keeps_the_rest_of_a_file(place: Place) {
     let mut table = place.filled().await;
     let options = WriteOptions::default().mode(Mode::ReplaceWhere(col("amount").gt(1000)));
-    table.write([order(9, 5000, "west")], options).await.unwrap();
+    let done = table.write([order(9, 5000, "west")], options).await.unwrap();
     assert_eq!(rows(table.scan()).await, ["1 40 north", "4 null east", "9 5000 west"]);
+    assert_eq!((done.rows, table.history(None).await.unwrap()[0].rows_added), (1, Some(1)));
 }
 
 async fn an_overwrite_may_replace_the_schema(place: Place) {

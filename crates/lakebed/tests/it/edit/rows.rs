@@ -75,6 +75,8 @@ async fn an_update_sees_the_old_row_and_may_move_it(setup: Setup) {
     let update = table.update(sql("id IN (1, 4)")).set("id", "coalesce(amount, 0) + 5");
     let done = update.set("AMOUNT", "id").set("region", "'west'").await.unwrap();
     assert_eq!((done.rows_updated, done.rows_copied), (2, setup.either(1, 0)));
+    let recorded = table.history(None).await.unwrap()[0].rows_added;
+    assert_eq!((done.committed.rows, recorded), (2, Some(2)));
     let moved = ["45 1 west", "5 4 west"];
     assert_eq!(rows(table.scan()).await, [&ORDERS[1..3], &moved].concat());
     assert_eq!(rows(table.scan().filter(sql("region = 'west'"))).await, moved);
