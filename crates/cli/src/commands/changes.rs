@@ -12,6 +12,7 @@ use crate::rows::Output;
 #[command(after_help = "\
 Examples:
   lakebed changes orders --from 3
+  lakebed changes orders --from -1    # every change since the table was empty
   lakebed changes orders --from 3 --to 5 --where \"_change_type = 'delete'\" --output csv")]
 pub struct Args {
     /// A Delta or Iceberg table
