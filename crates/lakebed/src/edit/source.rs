@@ -24,7 +24,7 @@ use lakebed_core::Context;
 use lakebed_partition::{ExternalSort, SortKey, compute, conform};
 
 use super::rules::converted;
-use crate::{Resources, Result};
+use crate::{Error, Resources, Result};
 
 /// What the index of a chunk takes for each row, besides a copy of its key.
 const INDEX_BYTES: usize = 32;
@@ -94,6 +94,13 @@ impl Source {
         let mut sort = ExternalSort::new(&keyed, &order, &half)?;
 
         let with_keys = Arc::new(move |batch: RecordBatch| -> Result<RecordBatch> {
+            // A column that was filled in with nulls would wipe out the table's values.
+            if batch.num_columns() != width {
+                return Err(Error::invalid_input(format!(
+                    "a batch of the source has {} columns, but the source has {width}",
+                    batch.num_columns()
+                )));
+            }
             let mut columns = conform(&batch, &own)?.columns().to_vec();
             for (field, from) in &keys {
                 columns.push(comparable(&converted(&columns[*from], field)?));

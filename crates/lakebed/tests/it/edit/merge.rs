@@ -171,6 +171,8 @@ async fn a_merge_that_makes_no_sense_is_refused() {
         let merge = table.merge([order(1, 1, "north")]).on(["id"]).when_matched(clause);
         assert_error(merge.await, InvalidInput, &[words]);
     }
+    let uneven = [order(1, 1, "north"), record_batch!(("id", Int64, [2])).unwrap()];
+    assert_error(table.merge(uneven).on(["id"]).await, InvalidInput, &["the source has 3"]);
     assert_error(table.merge([order(1, 1, "north")]).await, InvalidInput, &["key columns"]);
     assert_eq!(rows(setup.place.open().await.scan()).await, ORDERS);
 }
