@@ -181,18 +181,26 @@ fn condition(text: &str) -> Outcome<Predicate> {
     Ok(Predicate::parse(text).map_err(|error| error.context("--where"))?)
 }
 
-/// Splits `column = value` at the first equals sign outside double quotes.
+/// Splits `column = value` at the first equals sign outside quotes, and unquotes the column's names.
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let mut quoted = false;
-    let parts = text.split_once(|c| {
-        quoted ^= c == '"';
-        c == '=' && !quoted
-    });
-    let parts =
-        parts.filter(|(column, value)| !column.trim().is_empty() && !value.trim().is_empty());
-    let (column, value) = parts.ok_or("expected COLUMN = VALUE")?;
-    let column = column.trim();
-    let inner = column.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-    let column = inner.map_or_else(|| column.to_owned(), |inner| inner.replace("\"\"", "\""));
-    Ok((column, value.trim().to_owned()))
+    let (mut column, mut open) = (String::new(), None);
+    let mut rest = text.trim_start().chars().peekable();
+    // How much of `column` ends in a closing quote, before which a space is part of the name.
+    let mut quoted = 0;
+    while let Some(next) = rest.next() {
+        match (next, open) {
+            ('=', None) => break,
+            ('"' | '`', None) if column.is_empty() || column.ends_with('.') => open = Some(next),
+            (_, Some(quote)) if next == quote && rest.next_if_eq(&quote).is_none() => {
+                (open, quoted) = (None, column.len());
+            }
+            _ => column.push(next),
+        }
+    }
+    column.truncate(column.trim_end().len().max(quoted));
+    let value = rest.collect::<String>().trim().to_owned();
+    match column.is_empty() || value.is_empty() {
+        true => Err("expected COLUMN = VALUE"),
+        false => Ok((column, value)),
+    }
 }

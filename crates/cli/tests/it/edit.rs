@@ -24,6 +24,27 @@ fn each_edit_says_what_it_did() {
 }
 
 #[test]
+fn set_quotes_names_as_a_filter_does() {
+    let sandbox = Sandbox::new();
+    sandbox.write("odd.jsonl", r#"{"a=b": 0, "say \"x\"": 0, "at": {"zip code": 0, "n": 0}}"#);
+    sandbox.ok("import odd.jsonl odd --format iceberg");
+    sandbox.ok(concat!(
+        r#"update odd --set '`a=b` = 1' --set '"say ""x""" = 2' "#,
+        r#"--set 'at."zip code" = 3' --set '"at".`n`=4'"#
+    ));
+    let row = r#"{"a=b":1,"say \"x\"":2,"at":{"zip code":3,"n":4}}"#;
+    assert_eq!(sandbox.ok("scan odd --output jsonl").trim(), row);
+    sandbox.exits(r#"update odd --set '"at = 1'"#, 2, &["COLUMN = VALUE"]);
+}
+
+#[test]
+fn changes_may_start_before_the_first_version() {
+    let sandbox = Sandbox::with_orders();
+    assert!(sandbox.ok("changes --help").contains("--from -1"));
+    assert_eq!(sandbox.ok("changes orders --from -1 --output jsonl").lines().count(), 4);
+}
+
+#[test]
 fn a_feed_is_applied_once() {
     let sandbox = Sandbox::with_orders();
     sandbox.ok("import orders.parquet ice --format iceberg");
@@ -38,6 +59,18 @@ fn a_feed_is_applied_once() {
         assert_eq!(sandbox.json(&line)["changed"], false);
         assert_eq!(sorted(&sandbox, table), ["1,7,east", "3,3100,north", "4,,south", "9,90,"]);
     }
+}
+
+#[test]
+fn a_struct_may_be_named_source_or_target() {
+    let sandbox = Sandbox::new();
+    sandbox.write("links.jsonl", r#"{"id": 1, "n": 0, "target": {"id": 7}}"#);
+    sandbox.ok("import links.jsonl links");
+    sandbox.ok("update links --set 'n = target.id' --where 'target.id = 7'");
+    assert_eq!(sorted(&sandbox, "links --columns id,n"), ["1,7"]);
+    sandbox.write("feed.jsonl", r#"{"id": 1, "source": {"id": 9}}"#);
+    sandbox.ok("merge links feed.jsonl --on id --delete-when 'source.id = 9'");
+    assert_eq!(sorted(&sandbox, "links"), [""; 0]);
 }
 
 #[test]

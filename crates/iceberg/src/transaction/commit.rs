@@ -83,7 +83,8 @@ impl Transaction {
             changed: true,
             files_added: added.clone().count() as u64,
             files_removed: self.losses.values().filter(|lost| lost.is_none()).count() as u64,
-            rows_added: total(added.clone().map(|entry| entry.rows)).saturating_sub(self.copied_rows),
+            rows_added: total(added.clone().map(|entry| entry.rows))
+                .saturating_sub(self.copied_rows),
             bytes_added: total(added.map(|entry| entry.size)),
         })
     }

@@ -68,6 +68,7 @@ impl Rules {
         let scope = Scope {
             target: Some(table).filter(|_| when != When::SourceOnly),
             source: source.filter(|_| when != When::TargetOnly),
+            is_clause: source.is_some(),
         };
         let rule = |clause: &Clause| {
             let effect = match (&clause.action, when) {
@@ -84,7 +85,10 @@ impl Rules {
                 }
                 _ => return Err(Error::invalid_input("a row of the table cannot be inserted")),
             };
-            let scope = Scope { target: scope.target.filter(|_| !clause.is_on_source), ..scope };
+            let scope = match clause.is_on_source {
+                true => Scope { target: None, is_clause: false, ..scope },
+                false => scope,
+            };
             let condition = clause.condition.as_ref().map(|text| Term::bind(text, scope));
             let condition = condition.transpose()?;
             condition.iter().try_for_each(|it| it.holds(&scope.empty()).map(drop))?;

@@ -20,6 +20,8 @@ pub(super) enum Side {
 pub(super) struct Scope<'a> {
     pub target: Option<&'a Schema>,
     pub source: Option<&'a Schema>,
+    /// Whether the text is of a merge's clause. In any other, `source.x` is first a struct's field.
+    pub is_clause: bool,
 }
 
 /// Rows of the table beside their source rows. A side that a clause lacks has no columns.
@@ -79,16 +81,18 @@ impl Scope<'_> {
         let mut unknown = None;
         let mut found = Vec::new();
         for (side, name, schema) in sides {
+            let plain = written.resolve_in(schema);
             if let [first, rest @ ..] = written.parts()
                 && first.eq_ignore_ascii_case(name)
                 && !rest.is_empty()
+                && (self.is_clause || plain.is_err())
             {
                 match ColumnPath::new(rest).resolve_in(schema) {
                     Ok(column) => return Ok((side, column)),
                     Err(error) => unknown = Some(error.context(name)),
                 }
             }
-            match written.resolve_in(schema) {
+            match plain {
                 Ok(column) => found.push((side, column)),
                 Err(error) => unknown = unknown.or(Some(error)),
             }
