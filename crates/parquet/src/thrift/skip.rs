@@ -56,7 +56,10 @@ fn count(bytes: &[u8]) -> Option<(usize, &[u8])> {
 }
 
 fn fields(mut bytes: &[u8], depth: u32) -> Option<&[u8]> {
-    while depth <= MAX_DEPTH {
+    if depth > MAX_DEPTH {
+        return None;
+    }
+    loop {
         let header = *bytes.split_off_first()?;
         if header == 0 {
             return Some(bytes);
@@ -66,7 +69,6 @@ fn fields(mut bytes: &[u8], depth: u32) -> Option<&[u8]> {
         }
         bytes = field(bytes, Kind(header & 15), depth)?;
     }
-    None
 }
 
 /// Every element takes a byte at least, so a false count soon runs out of them.
