@@ -6,6 +6,7 @@ Where a peer has two ways to do a task, such as whole and streamed, the better t
 import os
 import sys
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -63,7 +64,12 @@ def duckdb_ways(task: str, file: str, rest: list[str]) -> Ways:
     columns = ", ".join(rest) if task == "read" and rest else "*"
     condition = f"id = {int(rest[0])}" if task == "find" else "true"
     query = f"SELECT {columns} FROM read_parquet(?) WHERE {condition}"
-    return [lambda: drain(database.execute(query, [file]).to_arrow_reader(8192))]
+    # `execute` copies the rows once more and says so, but is the quicker on a wide file.
+    warnings.filterwarnings("ignore", "Arrow output on a DB-API result")
+    return [
+        lambda: drain(database.sql(query, params=[file]).to_arrow_reader(8192)),
+        lambda: drain(database.execute(query, [file]).to_arrow_reader(8192)),
+    ]
 
 
 def best_time(work: Callable[[], object], output: Path | None) -> float:
