@@ -7,10 +7,12 @@ use lakebed_core::{Context, Result};
 
 use super::chunk::EncodedChunk;
 use super::dictionary::Dictionary;
+use super::doubt::Doubt;
 use super::page::{Counts, Draft, Page};
 use super::route::Hop;
 use super::settings::Settings;
 use super::shred::{Shredded, shred};
+use super::values::Values;
 use crate::encoding::plain;
 use crate::levels::{count_equal, entries_in_rows};
 use crate::{bloom, parallel};
@@ -31,6 +33,8 @@ enum Mode {
         values: usize,
         plain_bytes: usize,
     },
+    /// The dictionary looks set to overflow. Pages are PLAIN, and wait unsealed in case it is not.
+    Doubted(Doubt),
     Dictionary,
     /// Sealed pages may have used the dictionary, and no later one will.
     Plain,
@@ -45,6 +49,7 @@ pub(super) struct ColumnWriter {
 /// The chunk being written.
 struct Chunk {
     mode: Mode,
+    was_doubted: bool,
     dictionary: Dictionary,
     open: Draft,
     /// How much of the page size the open page has used.
@@ -128,6 +133,7 @@ impl Chunk {
         let trial = Mode::Trial { values: 0, plain_bytes: 0 };
         Self {
             mode: settings.dictionary_bytes.map_or(Mode::Plain, |_| trial),
+            was_doubted: false,
             dictionary: Dictionary::new(
                 settings.leaf.width,
                 settings.dictionary_bytes.unwrap_or(0),
@@ -164,7 +170,7 @@ impl Chunk {
         };
         while rest.rows > 0 {
             let (span, bytes, fills_page) = self.fit(from, &rest, settings);
-            if self.mode == Mode::Plain {
+            if matches!(self.mode, Mode::Plain | Mode::Doubted(_)) {
                 from.values.append_plain(
                     span.values.clone(),
                     settings.leaf.width,
@@ -191,12 +197,7 @@ impl Chunk {
             (rest.rows, rest.entries.start, rest.values.start) =
                 (rest.rows - span.rows, span.entries.end, span.values.end);
 
-            if let Mode::Trial { values, plain_bytes } = &mut self.mode {
-                (*values, *plain_bytes) = (*values + span.values.len(), *plain_bytes + bytes);
-                if *values >= SAMPLE_VALUES && self.dictionary.will_overflow(*values) {
-                    self.leave_dictionary(settings, in_parallel)?;
-                }
-            }
+            self.judge(&from.values, span.values, bytes, settings);
             if fills_page {
                 self.close_page(settings);
                 if !in_parallel || self.closed.len() >= WAITING_PAGES {
@@ -205,6 +206,49 @@ impl Chunk {
             }
         }
         Ok(())
+    }
+
+    /// Weighs an unproven dictionary, now that `range` of `from` has added `bytes` of PLAIN.
+    fn judge(&mut self, from: &Values, range: Range<usize>, bytes: usize, settings: &Settings) {
+        match self.mode {
+            Mode::Trial { values, plain_bytes } => {
+                let (values, plain_bytes) = (values + range.len(), plain_bytes + bytes);
+                self.mode = Mode::Trial { values, plain_bytes };
+                if !self.was_doubted
+                    && values >= SAMPLE_VALUES
+                    && self.dictionary.will_overflow(values)
+                {
+                    self.replace_indices();
+                    self.mode = Mode::Doubted(Doubt::new(values, plain_bytes));
+                    self.was_doubted = true;
+                }
+            }
+            Mode::Doubted(mut doubt) => {
+                doubt.watch(&self.dictionary, from, range, bytes);
+                self.mode = Mode::Doubted(doubt);
+                if doubt.is_refuted(&self.dictionary) {
+                    self.resume_trial(doubt, from, settings);
+                } else if doubt.is_confirmed(settings.dictionary_bytes.unwrap_or(0)) {
+                    self.drop_dictionary(settings);
+                }
+            }
+            Mode::Dictionary | Mode::Plain => {}
+        }
+    }
+
+    /// Turns the waiting pages back into indices, unless their values overflow after all.
+    fn resume_trial(&mut self, doubt: Doubt, kind: &Values, settings: &Settings) {
+        let interned = self.closed.iter().chain([&self.open]).map(|draft| {
+            let (values, mut indices) = (kind.like(&draft.plain, settings.leaf.width), Vec::new());
+            self.dictionary.intern(&values, 0..values.len(), &mut indices).then_some(indices)
+        });
+        let Some(interned) = interned.collect::<Option<Vec<_>>>() else {
+            return self.drop_dictionary(settings);
+        };
+        for (draft, indices) in self.closed.iter_mut().chain([&mut self.open]).zip(interned) {
+            (draft.plain, draft.indices) = (Vec::new(), indices);
+        }
+        self.mode = Mode::Trial { values: doubt.values, plain_bytes: doubt.plain_bytes };
     }
 
     /// The first rows of `rest` that the open page has room for, at least one. Also their bytes,
@@ -251,11 +295,14 @@ impl Chunk {
 
     /// Whether the dictionary has saved anything so far, if it is on trial.
     fn trial_verdict(&self) -> Option<bool> {
-        let Mode::Trial { values, plain_bytes } = self.mode else { return None };
-        Some(
-            self.dictionary.plain().len() + values * self.dictionary.index_width() / 8
-                < plain_bytes,
-        )
+        match self.mode {
+            Mode::Trial { values, plain_bytes } => {
+                let indices = values * self.dictionary.index_width() / 8;
+                Some(self.dictionary.plain().len() + indices < plain_bytes)
+            }
+            Mode::Doubted(_) => Some(false),
+            Mode::Dictionary | Mode::Plain => None,
+        }
     }
 
     /// A dictionary on trial is dropped. One that is in use stays for the pages so far.
@@ -263,19 +310,31 @@ impl Chunk {
         if self.mode == Mode::Dictionary {
             self.close_page(settings);
             self.seal(settings, in_parallel)?;
+            self.mode = Mode::Plain;
         } else {
-            self.closed
-                .iter_mut()
-                .chain([&mut self.open])
-                .for_each(|it| it.replace_indices(&self.dictionary));
-            self.dictionary = Dictionary::new(settings.leaf.width, 0);
+            self.drop_dictionary(settings);
         }
-        self.mode = Mode::Plain;
         Ok(())
     }
 
-    fn seal(&mut self, settings: &Settings, in_parallel: bool) -> Result<()> {
+    fn drop_dictionary(&mut self, settings: &Settings) {
         if matches!(self.mode, Mode::Trial { .. }) {
+            self.replace_indices();
+        }
+        (self.dictionary, self.mode) = (Dictionary::new(settings.leaf.width, 0), Mode::Plain);
+    }
+
+    fn replace_indices(&mut self) {
+        let drafts = self.closed.iter_mut().chain([&mut self.open]);
+        drafts.for_each(|it| it.replace_indices(&self.dictionary));
+    }
+
+    fn is_undecided(&self) -> bool {
+        matches!(self.mode, Mode::Trial { .. } | Mode::Doubted(_))
+    }
+
+    fn seal(&mut self, settings: &Settings, in_parallel: bool) -> Result<()> {
+        if self.is_undecided() {
             return Ok(());
         }
         if settings.bloom_filter.is_some() {
@@ -295,8 +354,8 @@ impl Chunk {
 
     fn finish(mut self, settings: &Settings, in_parallel: bool) -> Result<EncodedChunk> {
         self.close_page(settings);
-        if matches!(self.mode, Mode::Trial { .. }) {
-            self.leave_dictionary(settings, in_parallel)?;
+        if self.is_undecided() {
+            self.drop_dictionary(settings);
         }
         self.seal(settings, in_parallel)?;
         let Self { dictionary, sealed, mut hashes, .. } = self;

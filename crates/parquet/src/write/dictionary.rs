@@ -90,7 +90,25 @@ impl Dictionary {
         !self.overflowed
     }
 
-    /// Whether it is bound to overflow, by how rarely `seen` values have repeated: among `n` random
+    /// Whether the value at position `at` has an entry.
+    pub fn contains(&self, values: &Values, at: usize) -> bool {
+        let Lookup { hasher, table, .. } = &self.lookup;
+        let (hash, bytes) = match values {
+            Values::Booleans(all) => (hasher.hash_one(i64::from(all[at])), &all[at..=at]),
+            Values::Four(all) => {
+                (hasher.hash_one(i64::from(all[at])), bytemuck::bytes_of(&all[at]))
+            }
+            Values::Eight(all) => (hasher.hash_one(all[at]), bytemuck::bytes_of(&all[at])),
+            Values::Views(views, array) => match bytes_of(&views[at], array) {
+                short if short.len() <= INLINE => (hasher.hash_one(views[at]), short),
+                long => (hasher.hash_one(long), long),
+            },
+        };
+        let prefix = if self.width.is_some() { 0 } else { plain::LENGTH_BYTES };
+        table.find(hash as u32, |entry| self.stored(entry)[prefix..] == *bytes).is_some()
+    }
+
+    /// Whether it looks set to overflow, by how rarely `seen` values have repeated: among `n` random
     /// draws from `N` values, about `n² / 2N` do.
     pub fn will_overflow(&self, seen: usize) -> bool {
         let repeats = seen.saturating_sub(self.len()).max(1);

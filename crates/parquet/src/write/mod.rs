@@ -5,6 +5,7 @@ mod bounds;
 mod chunk;
 mod column;
 mod dictionary;
+mod doubt;
 mod file;
 mod hash_table;
 mod options;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow_array::BinaryViewArray;
 use arrow_buffer::ScalarBuffer;
 
-use crate::encoding::plain::LENGTH_BYTES;
+use crate::encoding::plain::{self, LENGTH_BYTES};
 
 /// The longest value that lies in its view.
 pub(super) const INLINE: usize = 12;
@@ -37,6 +37,19 @@ impl Values {
                 views[range].iter().map(|&view| LENGTH_BYTES + view as u32 as usize).sum()
             }
             _ => range.len() * width.unwrap_or(0),
+        }
+    }
+
+    /// The values that `bytes` holds as PLAIN, in the physical type of these.
+    pub fn like(&self, bytes: &[u8], width: Option<usize>) -> Self {
+        match self {
+            Self::Booleans(_) => Self::Booleans(bytes.to_vec()),
+            Self::Four(_) => Self::Four(bytemuck::pod_collect_to_vec(bytes).into()),
+            Self::Eight(_) => Self::Eight(bytemuck::pod_collect_to_vec(bytes).into()),
+            Self::Views(..) => {
+                let array = BinaryViewArray::from_iter_values(plain::values(bytes, width));
+                Self::Views(array.views().clone(), array)
+            }
         }
     }
 

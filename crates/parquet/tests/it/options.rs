@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow_array::{Int64Array, RecordBatch, StringArray, StructArray};
+use arrow_array::{
+    ArrayRef, FixedSizeBinaryArray, Int32Array, Int64Array, RecordBatch, StringArray, StructArray,
+};
 use bytes::Bytes;
 use lakebed_parquet::anatomy::Chunk;
 use lakebed_parquet::{
@@ -121,6 +123,40 @@ fn a_dictionary_that_saves_nothing_is_dropped() {
     let first_pages = each(WriteOptions::new(), |it| it.pages[0].kind.clone());
     assert_eq!(first_pages, ["DATA_PAGE", "DICTIONARY_PAGE", "DATA_PAGE", "DATA_PAGE"]);
     assert_eq!(each(WriteOptions::new().dictionary(false), |it| it.encodings), [["PLAIN"]; 4]);
+}
+
+#[test]
+fn a_dictionary_is_kept_for_a_long_cycle_that_fits() {
+    const FITS: &[&str] = &["RLE_DICTIONARY"];
+    let cases = [(20_000, 256, FITS), (20_000, 90_000, FITS), (90_000, 7000, &["PLAIN"])];
+    for (period, batch_rows, encodings) in cases {
+        let ids = || (0..90_000_i32).map(|row| (row % 50 != 7).then_some(row % period * 997));
+        let text = |width: usize| -> ArrayRef {
+            Arc::new(StringArray::from_iter(ids().map(|id| id.map(|it| format!("{it:0width$}")))))
+        };
+        let bytes = ids().map(|id| id.map(|it| i128::from(it).to_be_bytes()));
+        let fixed = FixedSizeBinaryArray::try_from_sparse_iter_with_size(bytes, 16).unwrap();
+        let columns: [(ArrayRef, usize); 5] = [
+            (Arc::new(Int32Array::from_iter(ids())), 4),
+            (Arc::new(Int64Array::from_iter(ids().map(|id| id.map(i64::from)))), 8),
+            (text(9), 13),
+            (text(32), 36),
+            (Arc::new(fixed), 16),
+        ];
+        for (array, width) in columns {
+            let case = format!("{} of {width} bytes, period {period}", array.data_type());
+            let table = batch([("x", array)]);
+            let options = WriteOptions::new().dictionary_bytes(25_000 * width).bloom_filter(0.1);
+            let mut writer = Writer::new(Vec::new(), table.schema(), options).unwrap();
+            for start in (0..90_000).step_by(batch_rows) {
+                writer.write(&table.slice(start, batch_rows.min(90_000 - start))).unwrap();
+            }
+            let file = Bytes::from(writer.finish().unwrap().0);
+            let anatomy = open(&file).anatomy().unwrap();
+            assert_eq!(anatomy.row_groups[0].chunks[0].encodings, encodings, "{case}");
+            assert_same(&rows(&read(&file).unwrap()), &rows(&[table]));
+        }
+    }
 }
 
 #[test]
