@@ -28,6 +28,9 @@ pub(super) fn view(head: u128, buffer: usize, offset: usize) -> u128 {
     head & KEPT[length.min(INLINE + 1)] | u128::from(place) << 64
 }
 
+// `parse` adds unchecked 32-bit lengths to a position, which must not wrap.
+const _: () = assert!(usize::BITS == 64, "lakebed-parquet needs a 64-bit target");
+
 /// Appends views of the `count` values from `position` in `data`, which is buffer number `buffer`.
 /// Returns the position after them, and the longest length. After an error it has appended none.
 pub(super) fn parse(
