@@ -79,33 +79,26 @@ pub fn blobs(file: &[u8]) -> Result<Vec<(Blob, &[u8])>> {
     footer.blobs.into_iter().map(with_bytes).collect()
 }
 
-/// A file with a deletion vector for each of these data files, and where each lies in it.
-pub(crate) fn write<'a>(
-    vectors: impl Iterator<Item = (&'a str, &'a RoaringTreemap)>,
-) -> Result<(Vec<u8>, Vec<Blob>)> {
-    let (mut file, mut blobs) = (MAGIC.to_vec(), Vec::new());
-    for (data_file, positions) in vectors {
-        let bytes = Bitmap::encode_stored(positions);
-        let properties = [
-            ("referenced-data-file", data_file.into()),
-            ("cardinality", positions.len().to_string()),
-        ];
-        blobs.push(Blob {
-            kind: DELETION_VECTOR.into(),
-            fields: vec![POSITION_ID],
-            snapshot_id: -1,
-            sequence_number: -1,
-            offset: file.len() as u64,
-            length: bytes.len() as u64,
-            compression_codec: None,
-            properties: properties.map(|(key, value)| (key.into(), value)).into(),
-        });
-        file.extend(bytes);
-    }
+/// A file with the deletion vector of one data file, and the vector's offset and length in it.
+pub(crate) fn write(data_file: &str, positions: &RoaringTreemap) -> Result<(Vec<u8>, (u64, u64))> {
+    let bytes = Bitmap::encode_stored(positions);
+    let (offset, length) = (MAGIC.len() as u64, bytes.len() as u64);
+    let properties =
+        [("referenced-data-file", data_file.into()), ("cardinality", positions.len().to_string())];
+    let blobs = vec![Blob {
+        kind: DELETION_VECTOR.into(),
+        fields: vec![POSITION_ID],
+        snapshot_id: -1,
+        sequence_number: -1,
+        offset,
+        length,
+        compression_codec: None,
+        properties: properties.map(|(key, value)| (key.into(), value)).into(),
+    }];
     let writer = concat!("lakebed ", env!("CARGO_PKG_VERSION"));
     let footer = Footer { blobs, properties: [("created-by".into(), writer.into())].into() };
     let payload = serde_json::to_vec(&footer).map_err(Error::invalid_input)?;
     let size = i32::try_from(payload.len()).map_err(Error::limit_exceeded)?;
-    file.extend([MAGIC, &payload[..], &size.to_le_bytes(), &[0; 4], MAGIC].concat());
-    Ok((file, footer.blobs))
+    let file = [MAGIC, &bytes[..], MAGIC, &payload[..], &size.to_le_bytes(), &[0; 4], MAGIC];
+    Ok((file.concat(), (offset, length)))
 }

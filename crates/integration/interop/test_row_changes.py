@@ -197,6 +197,19 @@ def test_random_changes_agree_with_duckdb(lakebed, tmp_path, kind, strategy):
         assert bag(deltalake_feed(twins.path, 1), columns) == bag(changes, columns)
 
 
+def test_duckdb_gives_each_file_its_own_deletion_vector(lakebed, tmp_path):
+    source, table = tmp_path / "source.parquet", tmp_path / "table"
+    pq.write_table(pa.table({"id": range(6), "p": [0, 0, 0, 1, 1, 1]}), source)
+    flags = ["--format", "iceberg", "--property=format-version=3", "--partition-by", "p"]
+    lakebed("import", source, table, *flags)
+    lakebed("alter", table, "partition-by", "")
+    pq.write_table(pa.table({"id": [6, 7, 8], "p": [2, 2, 2]}), source)
+    lakebed("import", source, table)
+    lakebed("delete", table, "--where", "id IN (0, 4, 8)", "--strategy", "merge-on-read")
+    found = engines.duckdb(f"FROM iceberg_scan('{table}') ORDER BY id")
+    assert found["id"].to_pylist() == [1, 2, 3, 5, 6, 7]
+
+
 @pytest.mark.parametrize("has_feed", [True, False])
 def test_the_changes_that_deltalake_makes_are_read(lakebed, tmp_path, has_feed):
     dice = random.Random(1)

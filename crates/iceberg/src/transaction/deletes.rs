@@ -89,11 +89,7 @@ impl Transaction {
                 _ => deletes.push((data.clone(), after)),
             }
         }
-        match self.next.metadata.format_version {
-            _ if deletes.is_empty() => Ok(()),
-            2 => self.write_delete_files(deletes).await,
-            _ => self.write_vectors(deletes).await,
-        }
+        self.write_deletes(deletes).await
     }
 
     async fn deleted_before(&self) -> Result<Vec<(String, RoaringTreemap)>> {
@@ -122,38 +118,39 @@ impl Transaction {
         })
     }
 
-    async fn write_vectors(&mut self, deletes: Vec<(Entry, RoaringTreemap)>) -> Result<()> {
-        let (bytes, blobs) =
-            puffin::write(deletes.iter().map(|(data, positions)| (&*data.path, positions)))?;
-        let (path, size) = (
-            format!("{}/{}-deletes.puffin", self.data_folder(), Uuid::new_v4()),
-            bytes.len() as u64,
-        );
-        self.staged.push(path.clone());
-        self.next.root.join(&path)?.put(bytes.into()).await?;
-        for ((data, positions), blob) in deletes.iter().zip(blobs) {
-            let entry = self.position_entry(&path, size, data, positions.len())?;
-            self.added.push(Entry {
-                format: PUFFIN.into(),
-                blob: Some((blob.offset, blob.length)),
-                ..entry
-            });
-        }
-        Ok(())
-    }
-
-    async fn write_delete_files(&mut self, deletes: Vec<(Entry, RoaringTreemap)>) -> Result<()> {
+    async fn write_deletes(&mut self, deletes: Vec<(Entry, RoaringTreemap)>) -> Result<()> {
+        let as_vectors = self.next.metadata.format_version > 2;
+        let extension = if as_vectors { "puffin" } else { "parquet" };
         let stem = format!("{}/{}", self.data_folder(), Uuid::new_v4());
         let paths: Vec<_> = (0..deletes.len())
-            .map(|number| format!("{stem}-{number:05}-deletes.parquet"))
+            .map(|number| format!("{stem}-{number:05}-deletes.{extension}"))
             .collect();
         self.staged.extend(paths.iter().cloned());
         let this = &*self;
-        let writes = stream::iter(paths.into_iter().zip(deletes))
-            .map(|(path, (data, positions))| this.write_delete_file(path, data, positions));
+        let writes = stream::iter(paths.into_iter().zip(deletes)).map(
+            |(path, (data, positions))| async move {
+                match as_vectors {
+                    true => this.write_vector(path, data, positions).await,
+                    false => this.write_delete_file(path, data, positions).await,
+                }
+            },
+        );
         let entries: Vec<_> = writes.buffered(CONCURRENT_READS).try_collect().await?;
         self.added.extend(entries);
         Ok(())
+    }
+
+    /// Each vector gets a file of its own, because DuckDB 1.5 mixes up those that share one.
+    async fn write_vector(
+        &self,
+        path: String,
+        data: Entry,
+        positions: RoaringTreemap,
+    ) -> Result<Entry> {
+        let (bytes, blob) = puffin::write(&data.path, &positions)?;
+        let entry = self.position_entry(&path, bytes.len() as u64, &data, positions.len())?;
+        self.next.root.join(&path)?.put(bytes.into()).await?;
+        Ok(Entry { format: PUFFIN.into(), blob: Some(blob), ..entry })
     }
 
     async fn write_delete_file(
