@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from math import nan
 from pathlib import Path
 from statistics import geometric_mean
@@ -26,6 +27,12 @@ def milliseconds(engine: str, *task: object, cores: int = 1) -> float:
     in_rust = engine in ("lakebed", "arrow-rs")
     program = [binary("parquet")] if in_rust else [sys.executable, "-m", "benches.parquet.peers"]
     return float(run(*program, engine, *task, cores=cores).output)
+
+
+def ratio_of(first: Callable[[], float], second: Callable[[], float]) -> float:
+    """Takes turns, so that a slow spell of the machine does not fall on one side alone."""
+    rounds = [(first(), second()) for _ in range(3)]
+    return min(it[0] for it in rounds) / min(it[1] for it in rounds)
 
 
 def compared(ours: float, theirs: dict[str, float]) -> list[str]:
@@ -101,11 +108,11 @@ def filters() -> None:
     shares = [0.001, 0.01, 0.1, 0.5, 0.9, 0.99]
 
     def ratio(codec: str, predicate: str) -> str:
-        times = (
-            milliseconds("lakebed", task, file("orders", codec), predicate)
+        timers = (
+            partial(milliseconds, "lakebed", task, file("orders", codec), predicate)
             for task in ("filter", "scan-then-filter")
         )
-        return f"{next(times) / next(times):.2f}"
+        return f"{ratio_of(*timers):.2f}"
 
     rows = (
         [f"{layout}, {codec}", *(ratio(codec, f"{column} < {top * it:.0f}") for it in shares)]
@@ -120,9 +127,9 @@ def cores() -> None:
 
     def gain(task: str, name: str, codec: str) -> str:
         arguments = [task, file(name, codec), *([codec, OUTPUT] if task == "write" else [])]
-        one, two = (milliseconds("lakebed", *arguments, cores=cores) for cores in (1, 2))
-        gains[task].append(one / two)
-        return f"{one / two:.2f}"
+        timers = (partial(milliseconds, "lakebed", *arguments, cores=cores) for cores in (1, 2))
+        gains[task].append(ratio_of(*timers))
+        return f"{gains[task][-1]:.2f}"
 
     workloads = [*MAIN, ("one_group", "snappy")]
     rows = ([", ".join(it), gain("read", *it), gain("write", *it)] for it in workloads)
