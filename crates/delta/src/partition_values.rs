@@ -96,7 +96,7 @@ impl PartitionColumn {
         match text {
             Some(text) if text.is_empty() => Err(Error::invalid_input(format!(
                 "partition column `{}` holds an empty string, which Delta would read back as \
-                 null; to make it null, pass --null ''",
+                 null; to make it null, use --null '' on a source or nullif(x, '') in an expression",
                 self.name
             ))),
             Some(text) => Ok(Some(text)),

@@ -123,6 +123,7 @@ pub struct ReadOptions {
     pub(crate) date_order: Option<DateOrder>,
     pub(crate) date_format: Option<String>,
     pub(crate) types: Vec<(String, DataType)>,
+    pub(crate) void_if_empty: bool,
     pub(crate) limits: Limits,
     pub(crate) storage: StorageOptions,
     memory: Option<usize>,
@@ -241,6 +242,13 @@ impl ReadOptions {
             self.types.push((name, data_type));
         }
         Ok(self)
+    }
+
+    /// Gives a column of nothing but nulls the type void instead of string, so that an expression
+    /// can take it as any type. This is for [`read`](crate::read), which sees all of the input first.
+    pub fn void_if_empty(mut self, is_void: bool) -> Self {
+        self.void_if_empty = is_void;
+        self
     }
 
     /// Sets the limits on a record's length, on nesting and on the number of columns.

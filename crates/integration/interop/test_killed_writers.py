@@ -48,12 +48,16 @@ def test_a_killed_writer_leaves_a_whole_table(lakebed, tmp_path, table_format):
     flags = [f"--property={it}" for it in PROPERTIES[table_format]]
     lakebed("import", source, table, "--format", table_format, "--partition-by", "part", *flags)
 
+    def data_files():
+        return {it for it in table.rglob("*.parquet") if "_delta_log" not in it.parts}
+
     # The moments follow how long the command takes here, so that they fall all over it.
     outcomes, longest, number = Counter(), 0.02, 0
     while outcomes["before"] + outcomes["after"] < KILLS:
         number += 1
         command, after = change(state, number)
         strategy = dice.choice(["copy-on-write", "merge-on-read"])
+        files = data_files()
         arguments = [lakebed.binary, *command, "--strategy", strategy]
         with subprocess.Popen(arguments, env=lakebed.env, stdout=subprocess.DEVNULL) as writer:
             time.sleep(dice.uniform(0, longest))
@@ -63,8 +67,11 @@ def test_a_killed_writer_leaves_a_whole_table(lakebed, tmp_path, table_format):
         is_after = found == sorted(after.items())
         assert is_after or (writer.returncode != 0 and found == sorted(state.items()))
         outcomes["finished" if writer.returncode == 0 else "after" if is_after else "before"] += 1
+        outcomes["midway"] += not is_after and data_files() != files
         longest *= 0.85 if writer.returncode == 0 else 1.05
         state = after if is_after else state
+    assert outcomes["midway"], "no writer was killed between writing its files and committing"
+    print(outcomes)
 
     command, state = change(state, 0)
     lakebed(*command)

@@ -1,6 +1,7 @@
 //! `lakebed delete`, `lakebed update` and `lakebed merge`
 
 use arrow_schema::{Fields, Schema};
+use lakebed::core::ColumnPath;
 use lakebed::{Edit, Edited, Predicate, Strategy, Table, Target};
 
 use super::import::{Reading, source};
@@ -37,7 +38,7 @@ pub struct Update {
     common: Common,
     /// A column or struct field, and the SQL expression for its new value (repeats)
     #[arg(long, required = true, value_name = "COLUMN = VALUE", value_parser = assignment)]
-    set: Vec<(String, String)>,
+    set: Vec<(ColumnPath, String)>,
     /// The rows to update, as a SQL condition [default: all]
     #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
     condition: Option<String>,
@@ -123,7 +124,8 @@ pub async fn merge(args: Merge, app: &App) -> Outcome {
     let schema = table.schema().await?;
     let known = schema.fields().iter().map(|field| field.as_ref().clone().with_nullable(true));
     let known = Schema::new(known.collect::<Fields>());
-    let options = options.memory(app.resources().memory / 4);
+    // In a batch with no delete, the column that marks them may be empty.
+    let options = options.void_if_empty(true).memory(app.resources().memory / 4);
     let rows = lakebed_import::read(sources, &known, options).await?;
     rows.notes().iter().for_each(|note| warn(escape(note)));
 
@@ -182,15 +184,19 @@ fn condition(text: &str) -> Outcome<Predicate> {
 }
 
 /// Splits `column = value` at the first equals sign outside quotes, and unquotes the column's names.
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let (mut column, mut open) = (String::new(), None);
+fn assignment(text: &str) -> Result<(ColumnPath, String), &'static str> {
+    let (mut parents, mut column, mut open) = (Vec::new(), String::new(), None);
     let mut rest = text.trim_start().chars().peekable();
     // How much of `column` ends in a closing quote, before which a space is part of the name.
     let mut quoted = 0;
     while let Some(next) = rest.next() {
         match (next, open) {
             ('=', None) => break,
-            ('"' | '`', None) if column.is_empty() || column.ends_with('.') => open = Some(next),
+            ('.', None) => {
+                parents.push(std::mem::take(&mut column));
+                quoted = 0;
+            }
+            ('"' | '`', None) if column.is_empty() => open = Some(next),
             (_, Some(quote)) if next == quote && rest.next_if_eq(&quote).is_none() => {
                 (open, quoted) = (None, column.len());
             }
@@ -201,6 +207,6 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let value = rest.collect::<String>().trim().to_owned();
     match column.is_empty() || value.is_empty() {
         true => Err("expected COLUMN = VALUE"),
-        false => Ok((column, value)),
+        false => Ok((ColumnPath::new(parents.into_iter().chain([column])), value)),
     }
 }

@@ -38,6 +38,17 @@ fn set_quotes_names_as_a_filter_does() {
 }
 
 #[test]
+fn a_dotted_name_is_told_from_a_struct_field() {
+    let sandbox = Sandbox::new();
+    sandbox.write("dots.jsonl", r#"{"a.b": 1, "a": {"b": 2}, "c.d": 3}"#);
+    sandbox.ok("import dots.jsonl dots");
+    sandbox.ok(r#"update dots --set 'a.b = a.b * 10' --set 'c.d = c.d * 10' --where 'a.b = 2'"#);
+    sandbox.ok(r#"update dots --set '"a.b" = "a.b" + 4'"#);
+    sandbox.fails(r#"update dots --set 'c.d = a.b + "a.b"'"#, &["two columns as `a.b`"]);
+    assert_eq!(sandbox.ok("scan dots --output jsonl").trim(), r#"{"a.b":5,"a":{"b":20},"c.d":30}"#);
+}
+
+#[test]
 fn changes_may_start_before_the_first_version() {
     let sandbox = Sandbox::with_orders();
     assert!(sandbox.ok("changes --help").contains("--from -1"));
@@ -59,6 +70,23 @@ fn a_feed_is_applied_once() {
         assert_eq!(sandbox.json(&line)["changed"], false);
         assert_eq!(sorted(&sandbox, table), ["1,7,east", "3,3100,north", "4,,south", "9,90,"]);
     }
+}
+
+#[test]
+fn a_batch_may_leave_its_delete_marker_empty() {
+    let sandbox = Sandbox::with_orders();
+    sandbox.write("feed.csv", "id,amount,gone\n1,7,\n");
+    sandbox.write("feed.jsonl", r#"{"id": 1, "amount": 7, "gone": null}"#);
+    for source in ["feed.csv", "feed.jsonl"] {
+        for condition in ["gone", "gone = 1", "gone = 'yes'"] {
+            let line = format!("merge orders {source} --on id --delete-when \"{condition}\"");
+            let done = sandbox.json(&line);
+            assert_eq!([&done["rows_updated"], &done["rows_deleted"]], [1, 0], "{line}");
+        }
+    }
+    sandbox.write("feed.csv", "id,amount,gone\n1,8,\n2,,true\n");
+    sandbox.ok("merge orders feed.csv --on id --delete-when gone");
+    assert_eq!(sorted(&sandbox, "orders"), ["1,8,east", "3,3100,north", "4,,south"]);
 }
 
 #[test]
@@ -94,6 +122,8 @@ fn bad_input_changes_nothing() {
     sandbox.fails("merge orders twice.csv --on id", &["id = 3", "--order-by"]);
     sandbox.fails("merge orders twice.csv --on id --order-by seq", &["--order-by", "seq"]);
     sandbox.fails("update orders --set 'amount = amount * 9999999'", &["amount", "does not fit"]);
+    sandbox.fails("update orders --set 'amount = 1, id = 2'", &["`1, id = 2`", "character 2"]);
+    sandbox.fails("merge orders twice.csv --on id --delete-when 'id >'", &["`id >`"]);
     let marking = "delete orders --where 'id = 2' --strategy merge-on-read";
     sandbox.fails(marking, &["delta.enableDeletionVectors"]);
     assert_eq!(sandbox.json("inspect orders")["version"], 0);

@@ -198,7 +198,9 @@ impl<'a> Planner<'a> {
         let no_keys =
             fits(fits::OBJECT) && profile.fields.list.is_empty() && profile.entries.is_none();
 
-        let data_type = if profile.fits != fits::TEXT_ONLY && (profile.typed == 0 || no_keys) {
+        let data_type = if self.options.void_if_empty && self.complete && !profile.has_cells {
+            DataType::Null
+        } else if profile.fits != fits::TEXT_ONLY && (profile.typed == 0 || no_keys) {
             return (
                 DataType::Utf8View,
                 if self.complete { Basis::Inferred } else { Basis::Unseen },

@@ -1,5 +1,7 @@
 //! The clauses of a merge, as a caller states them.
 
+use lakebed_core::ColumnPath;
+
 /// What a merge does with a row, and under which condition.
 ///
 /// Conditions and values are SQL. `source.x` and `target.x` name the columns of the two rows, and a
@@ -33,7 +35,7 @@ pub(super) enum Values {
     /// Each column that the source has.
     SameName,
     /// Columns and their expressions.
-    Listed(Vec<(String, String)>),
+    Listed(Vec<(ColumnPath, String)>),
 }
 
 /// Which rows a list of clauses is for.
@@ -56,7 +58,7 @@ impl Clause {
 
     /// Gives these columns, or struct fields, the values of their expressions.
     pub fn update(
-        values: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+        values: impl IntoIterator<Item = (impl Into<ColumnPath>, impl Into<String>)>,
     ) -> Self {
         Self::of(Action::Update(listed(values)))
     }
@@ -68,7 +70,7 @@ impl Clause {
 
     /// Inserts a row with these values. Its other columns have their defaults, or are null.
     pub fn insert(
-        values: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+        values: impl IntoIterator<Item = (impl Into<ColumnPath>, impl Into<String>)>,
     ) -> Self {
         Self::of(Action::Insert(listed(values)))
     }
@@ -88,7 +90,7 @@ impl Clause {
     }
 }
 
-fn listed(values: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Values {
+fn listed(values: impl IntoIterator<Item = (impl Into<ColumnPath>, impl Into<String>)>) -> Values {
     Values::Listed(
         values.into_iter().map(|(column, value)| (column.into(), value.into())).collect(),
     )

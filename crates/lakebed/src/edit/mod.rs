@@ -22,6 +22,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures::future::BoxFuture;
+use lakebed_core::ColumnPath;
 use serde::Serialize;
 
 use self::attempt::{Attempt, Start};
@@ -157,7 +158,7 @@ pub struct Delete(Predicate);
 
 /// The [`Edit`] that [`Table::update`] starts.
 #[derive(Debug)]
-pub struct Update(Predicate, Vec<(String, String)>);
+pub struct Update(Predicate, Vec<(ColumnPath, String)>);
 
 impl Table {
     /// Starts to delete the rows for which `predicate` is true.
@@ -235,7 +236,7 @@ impl<'a, T> Edit<'a, T> {
 impl Edit<'_, Update> {
     /// Gives a column, or a struct field `a.b`, the value of a SQL expression. Every expression sees
     /// the row as it was. A row whose partition value changes moves to that partition.
-    pub fn set(mut self, column: impl Into<String>, value: impl Into<String>) -> Self {
+    pub fn set(mut self, column: impl Into<ColumnPath>, value: impl Into<String>) -> Self {
         self.operation.1.push((column.into(), value.into()));
         self
     }

@@ -163,7 +163,7 @@ impl Assignments {
             }
             (Values::Listed(list), _) => {
                 for (name, text) in list {
-                    let path = ColumnPath::resolve(name, table)?;
+                    let path = name.resolve_in(table)?;
                     let column = ColumnPath::from(path.root()).field(table)?.clone();
                     let data_type = path.field(table)?.data_type().clone();
                     let value = Term::bind(text, scope).context(|| format!("column `{path}`"))?;

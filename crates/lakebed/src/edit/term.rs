@@ -1,5 +1,6 @@
 //! Expressions over a table's row and its source row.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions};
@@ -109,12 +110,21 @@ impl Scope<'_> {
 
 impl Term {
     pub fn bind(text: &str, scope: Scope<'_>) -> Result<Self> {
-        let expr = Expr::parse(text)?;
+        let expr = Expr::parse(text).context(|| format!("`{text:.80}`"))?;
         let input = |written: ColumnPath| {
             let (side, column) = scope.find(&written).context(|| format!("`{expr:.80}`"))?;
             Ok((written, side, column))
         };
-        let inputs = expr.columns().into_iter().map(input).collect::<Result<_>>()?;
+        let inputs: Vec<_> = expr.columns().into_iter().map(input).collect::<Result<_>>()?;
+        // The inputs are handed over by their dotted names, which must tell them apart.
+        let mut meanings = HashMap::new();
+        for (written, side, column) in &inputs {
+            if *meanings.entry(written.to_string()).or_insert((side, column)) != (side, column) {
+                return Err(Error::unsupported(format!(
+                    "`{expr:.80}`: one expression cannot name two columns as `{written}`"
+                )));
+            }
+        }
         Ok(Self { expr, inputs })
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use arrow_array::record_batch;
 use lakebed::ErrorKind::{InvalidInput, NotFound};
-use lakebed::{Clause, Format, Resources, Strategy};
+use lakebed::{At, Clause, Format, Resources, Strategy};
 
 use super::{Setup, numbered, sql};
 use crate::common::{ORDERS, assert_error, lines, order, rows};
@@ -88,7 +88,7 @@ async fn the_last_change_to_a_key_wins(setup: Setup) {
 
 async fn a_replayed_batch_does_nothing(setup: Setup) {
     let mut table = setup.orders().await;
-    let mut stale = table.clone();
+    let (mut stale, first) = (table.clone(), table.version().unwrap());
     table.merge([order(1, 5, "north")]).on(["id"]).app_version("feed", 7).await.unwrap();
     let before = setup.place.listing().await;
     for table in [&mut table, &mut stale] {
@@ -98,6 +98,12 @@ async fn a_replayed_batch_does_nothing(setup: Setup) {
         assert_eq!(rows(table.scan()).await[0], "1 5 north");
     }
     assert_eq!(setup.place.listing().await, before);
+
+    table.restore(At::Version(first)).await.unwrap();
+    for (app, changes) in [("feed", false), ("another feed", true)] {
+        let replay = table.merge([order(1, 5, "north")]).on(["id"]).app_version(app, 7);
+        assert_eq!(replay.await.unwrap().committed.changed, changes);
+    }
 }
 
 async fn files_without_the_keys_are_not_read(setup: Setup) {

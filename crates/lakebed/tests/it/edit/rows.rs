@@ -148,6 +148,18 @@ async fn a_delta_table_has_its_own_rules() {
 }
 
 #[tokio::test]
+async fn an_empty_delta_partition_value_has_a_way_out() {
+    let setup = Setup::new(Format::Delta, Strategy::CopyOnWrite, true);
+    let mut table = setup.orders().await;
+    let before = setup.place.listing().await;
+    let refused = table.update(sql("id = 1")).set("region", "''").await;
+    assert_error(refused, InvalidInput, &["`region`", "nullif(x, '')"]);
+    assert_eq!(setup.place.listing().await, before);
+    table.update(sql("id = 1")).set("region", "nullif('', '')").await.unwrap();
+    assert_eq!(rows(table.scan()).await[0], "1 40 null");
+}
+
+#[tokio::test]
 async fn files_and_folders_are_not_edited() {
     for format in [Format::Parquet, Format::Hive] {
         let place = Place::new(format);
