@@ -8,16 +8,15 @@ use std::sync::LazyLock;
 pub(super) struct Cpu {
     /// With BMI1, BMI2 and POPCNT.
     pub avx2: bool,
-    /// The foundation set, and `avx2`.
+    /// F, BW and VBMI, and `avx2`. The first processors with AVX-512 lack VBMI, and scan faster
+    /// with AVX2 alone, so they get no 512-bit kernel at all.
     pub avx512: bool,
-    /// Byte permutations, and `avx512`. The first processors with AVX-512 lack them.
-    pub vbmi: bool,
 }
 
 /// `LAKEBED_SIMD` holds the kernels to `avx2` or to `none`, so that those can be measured anywhere.
 static CPU: LazyLock<Cpu> = LazyLock::new(|| match std::env::var("LAKEBED_SIMD").as_deref() {
     Ok("none") => Cpu::default(),
-    Ok("avx2") => Cpu { avx2: Cpu::detect().avx2, ..Cpu::default() },
+    Ok("avx2") => Cpu { avx512: false, ..Cpu::detect() },
     _ => Cpu::detect(),
 });
 
@@ -31,8 +30,7 @@ impl Cpu {
     fn detect() -> Self {
         use std::arch::is_x86_feature_detected as has;
         let avx2 = has!("avx2") && has!("bmi1") && has!("bmi2") && has!("popcnt");
-        let avx512 = avx2 && has!("avx512f");
-        Self { avx2, avx512, vbmi: avx512 && has!("avx512bw") && has!("avx512vbmi") }
+        Self { avx2, avx512: avx2 && has!("avx512f") && has!("avx512bw") && has!("avx512vbmi") }
     }
 
     #[cfg(not(target_arch = "x86_64"))]
@@ -42,9 +40,8 @@ impl Cpu {
 
     /// This processor, and each lesser one that it can stand in for.
     #[cfg(test)]
-    pub fn each() -> [Self; 4] {
-        let (all, none) = (Self::detect(), Self::default());
-        [all, Self { vbmi: false, ..all }, Self { avx2: all.avx2, ..none }, none]
+    pub fn each() -> [Self; 3] {
+        [Self::detect(), Self { avx512: false, ..Self::detect() }, Self::default()]
     }
 
     /// Runs `work`, compiled for AVX2 if this processor has it.

@@ -39,9 +39,9 @@ fn with_unpacker_on<R>(cpu: Cpu, width: usize, work: impl FnOnce(&Unpacker) -> R
     if cpu.avx2 && width <= x86::MAX_WIDTH {
         #[target_feature(enable = "avx512f,avx512bw,avx512vbmi,bmi1,bmi2,popcnt")]
         fn with_vbmi<R>(width: usize, work: impl FnOnce(&Unpacker) -> R) -> R {
-            work(&Unpacker { width, cpu: Cpu { avx2: true, avx512: true, vbmi: true } })
+            work(&Unpacker { width, cpu: Cpu { avx2: true, avx512: true } })
         }
-        if cpu.vbmi {
+        if cpu.avx512 {
             // SAFETY: the processor has the features that the function is compiled for.
             return unsafe { with_vbmi(width, work) };
         }
@@ -85,7 +85,7 @@ impl Lane for u32 {
         // SAFETY: a flag is set only after its features were detected.
         #[cfg(target_arch = "x86_64")]
         match unpacker.cpu {
-            Cpu { vbmi: true, .. } => return unsafe { x86::vbmi(packed, unpacker.width) },
+            Cpu { avx512: true, .. } => return unsafe { x86::vbmi(packed, unpacker.width) },
             Cpu { avx2: true, .. } => return unsafe { x86::avx2(packed, unpacker.width) },
             _ => {}
         }
